@@ -1,0 +1,1 @@
+//! Turns a Unit into machine code.

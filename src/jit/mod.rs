@@ -1,0 +1,1 @@
+//! Loads objects into this process and runs them.

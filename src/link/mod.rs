@@ -1,0 +1,1 @@
+//! Joins objects into executables and libraries.

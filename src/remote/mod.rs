@@ -1,0 +1,1 @@
+//! A shared cache and a build farm, over the Remote Execution API.

@@ -1,0 +1,1 @@
+//! The C compiler driver that the cc crate finds.

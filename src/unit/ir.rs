@@ -1,0 +1,312 @@
+//! What a Unit is made of.
+//!
+//! Invariant: a Unit is everything a back end may know. The C calling convention is already applied, ids are
+//! numbered by first use, and nothing in it depends on the folder that the project is in. It is hashed to
+//! give the object's key, so a fact that a back end took from anywhere else would outlive the next edit.
+
+use compact_str::CompactString;
+use index_vec::{IndexVec, define_index_type};
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::debug::{FunctionDebug, ScopeId, UnitDebug};
+
+define_index_type! { pub struct SymbolId = u32; }
+define_index_type! { pub struct SignatureId = u32; }
+define_index_type! { pub struct SlotId = u32; }
+define_index_type! { pub struct BlockId = u32; }
+define_index_type! {
+    /// An instruction of a function, and the value that it yields.
+    pub struct ValueId = u32;
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Unit {
+    pub name: String,
+    pub symbols: IndexVec<SymbolId, Symbol>,
+    pub signatures: IndexVec<SignatureId, Signature>,
+    pub functions: Vec<Function>,
+    pub data: Vec<Data>,
+    /// Further names, visible to C, for functions that this Unit defines.
+    pub aliases: Vec<Alias>,
+    /// Functions without parameters or results that run, in order, when the object is loaded.
+    pub constructors: Vec<SymbolId>,
+    pub debug: Option<UnitDebug>,
+}
+
+/// Names are unique within a Unit, but for constants of `Internal` linkage, which may have none.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Symbol {
+    pub name: CompactString,
+    pub linkage: Linkage,
+    /// `None` for data. A call may use another signature, since two modules may declare one C function differently.
+    pub signature: Option<SignatureId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Linkage {
+    /// Undefined here, and perhaps in a shared library.
+    Foreign,
+    /// Undefined here, and known to be linked into the same executable or library.
+    Imported,
+    /// As `Imported`, but with a copy of the body for inlining (`available_externally`).
+    Inlinable,
+    /// Defined here for this Unit alone.
+    Internal,
+    /// Defined here for other Units, and hidden outside the executable or library.
+    Hidden,
+    /// As `Hidden`, but each Unit that uses it holds an equivalent copy (`linkonce_odr`).
+    Shared,
+    /// Defined here and visible to C.
+    Public,
+    /// As `Public`, but another object's definition wins.
+    Weak,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Alias {
+    pub name: CompactString,
+    pub target: SymbolId,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Data {
+    pub symbol: SymbolId,
+    pub contents: Contents,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Contents {
+    /// Writable. The size may be 0, or several gigabytes.
+    Zeroed(Layout),
+    /// Read-only bytes with an alignment of 1, the final NUL included.
+    Text(Vec<u8>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Layout {
+    pub size: u64,
+    pub align: u32,
+}
+
+/// What fits a register. A `bool` is an `I8` that is 0 or 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Scalar {
+    I8,
+    I16,
+    I32,
+    I64,
+    F32,
+    F64,
+    Pointer,
+}
+
+impl Scalar {
+    pub fn size(self) -> u32 {
+        match self {
+            Self::I8 => 1,
+            Self::I16 => 2,
+            Self::I32 | Self::F32 => 4,
+            Self::I64 | Self::F64 | Self::Pointer => 8,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+}
+
+/// Scalars take the next free register of their class, and then the stack, as in C.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Signature {
+    pub parameters: Vec<Parameter>,
+    /// At most two: the eightbytes of a small struct.
+    pub results: SmallVec<[(Scalar, Extension); 2]>,
+    /// For a call of a variadic function, how many of `parameters` stand before the `...`.
+    pub fixed_parameters: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Parameter {
+    Scalar(Scalar, Extension),
+    /// Bytes copied onto the stack (`byval`). Caller and callee each see a pointer to their own copy.
+    /// The size is a positive multiple of 8.
+    Memory(Layout),
+    /// Where to put a large result (`sret`). It comes first, `results` is empty, and the callee returns it in `rax`.
+    ResultAddress(Layout),
+}
+
+/// How an `I8` or `I16` fills its register up to 32 bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Extension {
+    None,
+    Sign,
+    Zero,
+}
+
+/// The code is a run of blocks, each from a `Label` to a terminator, and each reachable from the first.
+/// A value is defined above its uses and dominates them. Whatever changes lives in a slot, so there are no phis.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Function {
+    pub symbol: SymbolId,
+    /// One for each parameter of the symbol's signature, to make IR readable.
+    pub parameter_names: Vec<CompactString>,
+    pub slots: IndexVec<SlotId, Slot>,
+    /// Ids are below this. Some may go unused. Block 0 is the entry, and nothing jumps to it.
+    pub block_count: u32,
+    pub code: IndexVec<ValueId, Instruction>,
+    pub debug: Option<FunctionDebug>,
+}
+
+/// Memory in the function's frame, which starts with no particular contents. Its size may be 0.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Slot {
+    pub name: CompactString,
+    pub layout: Layout,
+}
+
+/// Nothing is promised about alignment, since a packed C struct may put a field anywhere.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Address {
+    pub base: Base,
+    pub offset: i32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Base {
+    Slot(SlotId),
+    Value(ValueId),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Instruction {
+    Label(BlockId),
+    /// With `-g`: what follows belongs to this line. It stands inside a block.
+    Position {
+        line: u32,
+        scope: ScopeId,
+    },
+    /// A parameter of the function's signature. These stand in the entry block.
+    Parameter(u32),
+    /// The bits of an integer, float or pointer, zero-extended.
+    Constant(Scalar, u64),
+    SymbolAddress(SymbolId),
+    AddressOf(Address),
+    /// `base + index * stride`, for a pointer and an `I64`.
+    Offset {
+        base: ValueId,
+        index: ValueId,
+        stride: i64,
+    },
+    Load(Scalar, Address),
+    Store(Address, ValueId),
+    /// The two ranges may overlap.
+    Copy {
+        to: Address,
+        from: Address,
+        size: u64,
+    },
+    Zero {
+        to: Address,
+        size: u64,
+    },
+    Unary(UnaryOp, ValueId),
+    /// Both operands have one type, a shift's count included. Integers wrap.
+    Binary(BinaryOp, ValueId, ValueId),
+    /// Yields an `I8`. The operands are two integers, two floats or two pointers.
+    Compare(Comparison, ValueId, ValueId),
+    Convert(Conversion, ValueId, Scalar),
+    /// Yields the first result, if there is one.
+    Call(Box<Call>),
+    /// The second result of a call. It stands directly after that call.
+    SecondResult(ValueId),
+
+    Jump(BlockId),
+    /// On an `I8` that is 0 or 1.
+    Branch {
+        condition: ValueId,
+        then: BlockId,
+        otherwise: BlockId,
+    },
+    Switch(Box<Switch>),
+    Return([Option<ValueId>; 2]),
+    Unreachable,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Call {
+    pub callee: Callee,
+    pub signature: SignatureId,
+    pub arguments: SmallVec<[ValueId; 6]>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Callee {
+    Direct(SymbolId),
+    Indirect(ValueId),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Switch {
+    pub subject: ValueId,
+    /// Distinct values, as zero-extended bits, in ascending order.
+    pub cases: Vec<(u64, BlockId)>,
+    pub default: BlockId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum UnaryOp {
+    /// Of an integer or a float.
+    Negate,
+    Complement,
+}
+
+/// `Add`, `Subtract`, `Multiply` and `Divide` also take floats. The remainder of floats is a call of `fmod`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum BinaryOp {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    DivideUnsigned,
+    Remainder,
+    RemainderUnsigned,
+    And,
+    Or,
+    Xor,
+    ShiftLeft,
+    ShiftRight,
+    ShiftRightUnsigned,
+}
+
+/// Floats use the signed forms. With a NaN, only `NotEqual` holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    Below,
+    BelowOrEqual,
+    Above,
+    AboveOrEqual,
+}
+
+/// Each of these changes the type. A float that does not fit its integer gives any value, and does not trap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Conversion {
+    Truncate,
+    SignExtend,
+    ZeroExtend,
+    SignedToFloat,
+    UnsignedToFloat,
+    FloatToSigned,
+    FloatToUnsigned,
+    FloatToFloat,
+    /// From an `I64`.
+    IntegerToPointer,
+    /// To an `I64`.
+    PointerToInteger,
+}
