@@ -1,1 +1,73 @@
-fn main() {}
+//! Names this build of pyxc for cache keys, and links it so that it starts quickly.
+
+use std::env;
+use std::error::Error;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use walkdir::{DirEntry, WalkDir};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+/// What decides pyxc's behaviour. `Cargo.toml` is left out because `cargo package` rewrites it.
+const SOURCES: [&str; 4] = ["Cargo.lock", "build.rs", "src", "stdlib"];
+
+/// Libraries that each cost a process up to a millisecond to load, and the archives that stand in for them.
+const ARCHIVES: [(&str, &str); 4] =
+    [("libstdc++.a", "libstdc++.a"), ("libgcc_s.a", "libgcc_eh.a"), ("libz.a", "libz.a"), ("libzstd.a", "libzstd.a")];
+
+fn main() -> Result<()> {
+    println!("cargo:rustc-env=PYXC_BUILD={}", build_hash()?);
+    prefer_archives(&PathBuf::from(env::var("OUT_DIR")?).join("archives"))?;
+    // LLVM's tables hold many pointers, which a position-independent program would relocate at every start.
+    println!("cargo:rustc-link-arg-bins=-no-pie");
+    // libclang, loaded later, brings its own LLVM and C++ library, and must not bind to ours.
+    println!("cargo:rustc-link-arg-bins=-Wl,--exclude-libs,ALL");
+    Ok(())
+}
+
+fn build_hash() -> Result<blake3::Hash> {
+    let mut hasher = blake3::Hasher::new();
+    let mut add = |bytes: &[u8]| {
+        hasher.update(blake3::hash(bytes).as_bytes());
+    };
+    for root in SOURCES.into_iter().filter(|root| Path::new(root).exists()) {
+        println!("cargo:rerun-if-changed={root}");
+        for entry in WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(|entry| !is_litter(entry)) {
+            let path = entry?.into_path();
+            if path.is_file() {
+                add(path.as_os_str().as_encoded_bytes());
+                add(&fs::read(&path)?);
+            }
+        }
+    }
+    let features = env::var("CARGO_CFG_FEATURE")?;
+    // Naming the default features one by one gives the same program.
+    features.split(',').filter(|feature| *feature != "default").for_each(|feature| add(feature.as_bytes()));
+    Ok(hasher.finalize())
+}
+
+/// An editor's swap or backup file.
+fn is_litter(entry: &DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy();
+    name.starts_with(['.', '#']) || name.ends_with('~')
+}
+
+/// The linker takes a library from the first folder that has it in either form, so a folder of archives wins.
+fn prefer_archives(folder: &Path) -> Result<()> {
+    if folder.exists() {
+        fs::remove_dir_all(folder)?;
+    }
+    fs::create_dir(folder)?;
+    for (name, archive) in ARCHIVES {
+        let answer = Command::new("cc").arg(format!("-print-file-name={archive}")).output()?;
+        let path = PathBuf::from(String::from_utf8(answer.stdout)?.trim_end());
+        // `cc` repeats the bare name of an archive that is not installed.
+        if path.is_absolute() {
+            std::os::unix::fs::symlink(path, folder.join(name))?;
+        }
+    }
+    println!("cargo:rustc-link-search=native={}", folder.display());
+    Ok(())
+}

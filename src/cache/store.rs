@@ -1,0 +1,108 @@
+//! Results by key, shared by all of a user's builds.
+//!
+//! Invariant: the store may lose an entry but never gives a wrong one. An entry is its contents followed by a checksum
+//! of them and the key, and it appears by rename, so writers need no lock. Its mtime is the time of its last use.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyhow::{Context, Result};
+use rustix::fs::{Timespec, Timestamps, UTIME_NOW, futimens};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Key, location, upkeep};
+
+#[derive(Debug)]
+pub struct Store {
+    folder: PathBuf,
+    notice: Option<String>,
+    /// Disk space taken by the entries that were put since the last call of `trim_if_due`.
+    pub(super) growth: AtomicU64,
+}
+
+impl Store {
+    pub fn open() -> Result<Self> {
+        let (folder, notice) = location::choose()?;
+        Ok(Self { folder, notice, growth: AtomicU64::new(0) })
+    }
+
+    /// Says where the cache went, if its usual place could not be used.
+    pub fn notice(&self) -> Option<String> {
+        self.notice.clone()
+    }
+
+    /// A folder that belongs to pyxc alone.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The cache folder as the user knows it, which holds [`Self::folder`].
+    pub fn root(&self) -> &Path {
+        self.folder.parent().expect("the store is below the cache folder")
+    }
+
+    /// An entry that is absent, unreadable or damaged is a miss.
+    pub fn get(&self, key: Key) -> Option<Vec<u8>> {
+        let file = File::open(self.path_of(key)).ok()?;
+        let contents = read_entry(&file, key)?;
+        let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
+        // Failing to record the use only makes the entry look older.
+        let _ = futimens(&file, &Timestamps { last_access: now, last_modification: now });
+        Some(contents)
+    }
+
+    pub fn put(&self, key: Key, contents: &[u8]) -> Result<()> {
+        let path = self.path_of(key);
+        let entry = [contents, checksum(key, contents).as_bytes()].concat();
+        write_entry(&path, &entry).with_context(|| format!("cannot write the cache entry {}", path.display()))?;
+        self.growth.fetch_add(upkeep::disk_space(entry.len() as u64), Ordering::Relaxed);
+        Ok(())
+    }
+
+    pub fn get_value<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
+        postcard::from_bytes(&self.get(key)?).ok()
+    }
+
+    pub fn put_value<T: Serialize + ?Sized>(&self, key: Key, value: &T) -> Result<()> {
+        self.put(key, &postcard::to_stdvec(value)?)
+    }
+
+    pub(super) fn entries_folder(&self) -> PathBuf {
+        self.folder.join("entries")
+    }
+
+    /// Sixteen shards let threads create files side by side, and are quick to make in an empty cache.
+    fn path_of(&self, key: Key) -> PathBuf {
+        let name = key.to_string();
+        self.entries_folder().join(&name[..1]).join(&name)
+    }
+}
+
+fn checksum(key: Key, contents: &[u8]) -> blake3::Hash {
+    blake3::keyed_hash(&key.0, contents)
+}
+
+pub(super) fn read_entry(mut file: &File, key: Key) -> Option<Vec<u8>> {
+    let mut entry = Vec::new();
+    file.read_to_end(&mut entry).ok()?;
+    let (contents, sum) = entry.split_last_chunk()?;
+    let length = (checksum(key, contents) == *sum).then_some(contents.len())?;
+    entry.truncate(length);
+    Some(entry)
+}
+
+fn write_entry(path: &Path, entry: &[u8]) -> io::Result<()> {
+    let shard = path.parent().expect("an entry is in a shard");
+    let create = || tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(shard);
+    let mut draft = match create() {
+        Err(error) if error.kind() == ErrorKind::NotFound => std::fs::create_dir_all(shard).and_then(|()| create()),
+        result => result,
+    }?;
+    draft.as_file_mut().write_all(entry)?;
+    draft.persist(path)?;
+    Ok(())
+}
