@@ -10,6 +10,7 @@ pub mod toolchain;
 
 // The stages, in order. Each depends only on those before it.
 pub mod project;
+pub mod syntax;
 
 pub mod c;
 

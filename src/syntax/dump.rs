@@ -1,0 +1,197 @@
+//! `--emit tokens` and `--emit ast`. The tree has one construct a line, with expressions in prefix form.
+
+use std::fmt::Write;
+
+use super::ast::{Binding, Decl, DeclId, DeclKind, ExprId, ExprKind, Header, ImportForm, Stmt, StmtKind, Tree};
+use super::{lex, with_stack};
+
+pub fn tokens(tree: &Tree) -> String {
+    let lines = lex(&tree.source, &[]).tokens.into_iter().map(|token| {
+        let place = tree.source.excerpt(token.span);
+        let line = format!("{}:{}\t{:?}\t{}", place.line, place.column, token.kind, tree.text(token.span));
+        format!("{}\n", line.trim_end())
+    });
+    lines.collect()
+}
+
+pub fn tree(tree: &Tree) -> String {
+    let mut printer = Printer { tree, out: String::new(), depth: 0 };
+    for import in tree.imports.iter().map(|import| &import.request) {
+        let (export, path) = (if import.is_exported { "export " } else { "" }, &import.path);
+        printer.line(match &import.form {
+            ImportForm::Plain => format!("import {path}"),
+            ImportForm::As(name) => format!("import {path} as {name}"),
+            ImportForm::Star => format!("{export}from {path} import *"),
+            ImportForm::Names(names) => {
+                let names: Vec<_> = names.iter().map(|name| format!("{} as {}", name.theirs, name.ours)).collect();
+                format!("{export}from {path} import {}", names.join(", "))
+            }
+        });
+    }
+    let is_method = |decl: &Decl| matches!(&decl.kind, DeclKind::Function(function) if function.owner.is_some());
+    tree.decls.iter().filter(|decl| !is_method(decl)).for_each(|decl| printer.decl(decl));
+    if !tree.top_level.is_empty() {
+        printer.block("top level".into(), &tree.top_level);
+    }
+    printer.out
+}
+
+struct Printer<'a> {
+    tree: &'a Tree,
+    out: String,
+    depth: usize,
+}
+
+impl Printer<'_> {
+    fn line(&mut self, text: String) {
+        _ = writeln!(self.out, "{:indent$}{}", "", text.trim_end(), indent = 2 * self.depth);
+    }
+
+    fn under<T>(&mut self, title: String, children: impl IntoIterator<Item = T>, print: impl Fn(&mut Self, T)) {
+        self.line(title);
+        self.depth += 1;
+        children.into_iter().for_each(|child| with_stack(|| print(self, child)));
+        self.depth -= 1;
+    }
+
+    fn block(&mut self, title: String, block: &[Stmt]) {
+        self.under(title, block, Self::statement);
+    }
+
+    fn decl(&mut self, decl: &Decl) {
+        let tree = self.tree;
+        let generics = decl.generics.iter().map(|it| self.binding(&Binding { name: it.name, ty: it.bound, value: None }));
+        let generics = generics.collect::<Vec<_>>().join(", ");
+        let generics = if generics.is_empty() { generics } else { format!("[{generics}]") };
+        let export = if decl.is_exported { "export " } else { "" };
+        let title = |word: &str| format!("{export}{word} {}{generics}", tree.text(decl.name));
+        let method = |this: &mut Self, id: &DeclId| this.decl(&tree.decls[*id]);
+        match &decl.kind {
+            DeclKind::Invalid => self.line(title("invalid")),
+            DeclKind::Function(function) => {
+                let word = match (&function.body, function.is_private) {
+                    (None, _) => "extern def",
+                    (_, true) => "private def",
+                    (_, false) => "def",
+                };
+                self.block(title(word) + &self.header(&function.header), function.body.as_deref().unwrap_or_default());
+            }
+            DeclKind::Alias(ty) => self.line(format!("{} = {}", title("type"), self.exprs([*ty]))),
+            DeclKind::Record(record) => {
+                let word = format!("{:?}", record.kind).to_lowercase();
+                self.under(format!("{} {}", title(&word), self.exprs(record.traits.clone())), &record.fields, |this, field| {
+                    let marker = if field.is_private { "private " } else { "" };
+                    this.line(format!("{marker}{}: {}", tree.text(field.name), this.exprs([field.ty])));
+                });
+                self.depth += 1;
+                record.methods.iter().for_each(|id| method(self, id));
+                self.depth -= 1;
+            }
+            DeclKind::Enum(members) => self.under(title("enum"), members, |this, member| this.line(this.binding(member))),
+            DeclKind::Trait(methods) => self.under(title("trait"), methods, |this, (name, header)| {
+                this.line(format!("def {}{}", tree.text(*name), this.header(header)));
+            }),
+            DeclKind::Impl { of, target, methods } => {
+                self.under(format!("{export}impl {} for {}", self.exprs([*of]), self.exprs([*target])), methods, method);
+            }
+            DeclKind::Const(binding) => self.line(format!("{export}const {}", self.binding(binding))),
+            DeclKind::Global(binding) => self.line(format!("{export}var {}", self.binding(binding))),
+            DeclKind::ExternGlobal(ty) => self.line(format!("{}: {}", title("extern var"), self.exprs([*ty]))),
+        }
+    }
+
+    fn header(&self, header: &Header) -> String {
+        let parameters = header.parameters.iter().map(|it| format!("{}: {}", self.tree.text(it.name), self.exprs([it.ty])));
+        let parameters: Vec<_> = parameters.chain(header.is_variadic.then(|| "...".to_owned())).collect();
+        format!("({}){}", parameters.join(", "), self.after(" -> ", header.result))
+    }
+
+    fn binding(&self, binding: &Binding) -> String {
+        format!("{}{}{}", self.tree.text(binding.name), self.after(": ", binding.ty), self.after(" = ", binding.value))
+    }
+
+    fn after(&self, mark: &str, expr: Option<ExprId>) -> String {
+        expr.map_or_else(String::new, |expr| format!("{mark}{}", self.exprs([expr])))
+    }
+
+    fn statement(&mut self, statement: &Stmt) {
+        match &statement.kind {
+            StmtKind::Invalid(block) => self.block("invalid".into(), block),
+            StmtKind::Expr(expr) => self.line(self.exprs([*expr])),
+            StmtKind::Var(bindings) => bindings.iter().for_each(|it| self.line(format!("var {}", self.binding(it)))),
+            StmtKind::Global(decl) => self.line(format!("initialise {}", self.tree.name(*decl))),
+            StmtKind::Const(binding) => self.line(format!("const {}", self.binding(binding))),
+            StmtKind::Return(value) => self.line(format!("return {}", self.exprs(*value))),
+            StmtKind::Break => self.line("break".into()),
+            StmtKind::Continue => self.line("continue".into()),
+            StmtKind::If { arms, otherwise } => {
+                for (index, (condition, block)) in arms.iter().enumerate() {
+                    self.block(format!("{} {}", if index == 0 { "if" } else { "elif" }, self.exprs([*condition])), block);
+                }
+                otherwise.iter().for_each(|block| self.block("else".into(), block));
+            }
+            StmtKind::While(condition, block) => self.block(format!("while {}", self.exprs([*condition])), block),
+            StmtKind::DoWhile(block, condition) => self.block(format!("do while {}", self.exprs([*condition])), block),
+            StmtKind::For(it) => {
+                let (var, variable) = (if it.declares { "var " } else { "" }, self.binding(&it.variable));
+                self.block(format!("for {var}{variable}, {}, {}", self.exprs([it.test]), self.exprs([it.step])), &it.body);
+            }
+            StmtKind::ForIn { name, items, body } => {
+                self.block(format!("for {} in {}", self.tree.text(*name), self.exprs([*items])), body);
+            }
+            StmtKind::Switch(switch) => {
+                let cases = switch.cases.iter().map(|(labels, block)| (format!("case {}", self.exprs(labels.clone())), block));
+                let arms: Vec<_> = cases.chain(switch.default.iter().map(|block| ("default".into(), block))).collect();
+                let title = format!("switch {}", self.exprs([switch.subject]));
+                self.under(title, arms, |this, (title, block)| this.block(title, block));
+            }
+            StmtKind::Assert { condition, message } => {
+                self.line(format!("assert {}{}", self.exprs([*condition]), self.after(", ", *message)));
+            }
+            StmtKind::Defer(inner) => self.under("defer".into(), [&**inner], Self::statement),
+            StmtKind::Either { expr, otherwise } => {
+                self.under(format!("either {} or", self.exprs([*expr])), [&**otherwise], Self::statement);
+            }
+        }
+    }
+
+    fn exprs(&self, exprs: impl IntoIterator<Item = ExprId>) -> String {
+        let mut out = String::new();
+        exprs.into_iter().for_each(|expr| write_expr(self.tree, expr, &mut out));
+        out.trim_start().to_owned()
+    }
+}
+
+/// Writes a space, and then the expression.
+fn write_expr(tree: &Tree, expr: ExprId, out: &mut String) {
+    let (title, operands): (String, Vec<ExprId>) = match tree[expr].kind {
+        ExprKind::Parenthesized(inner) => return write_expr(tree, inner, out),
+        ExprKind::Unary(op, operand) => (format!("{op:?}").to_lowercase(), vec![operand]),
+        ExprKind::Step { target, op, is_prefix } => {
+            (format!("{}{1}{1}", if is_prefix { "pre" } else { "post" }, op.sign()), vec![target])
+        }
+        ExprKind::Binary(op, left, right) => (op.sign().into(), vec![left, right]),
+        ExprKind::And(left, right) => ("and".into(), vec![left, right]),
+        ExprKind::Or(left, right) => ("or".into(), vec![left, right]),
+        ExprKind::In { item, items, negated } => (if negated { "not-in" } else { "in" }.into(), vec![item, items]),
+        ExprKind::Conditional { condition, then, otherwise } => ("if".into(), vec![condition, then, otherwise]),
+        ExprKind::Assign { op, target, value } => (format!("{}=", op.map_or("", |op| op.sign())), vec![target, value]),
+        ExprKind::Call(callee, arguments) => ("call".into(), [&[callee], &tree[arguments]].concat()),
+        ExprKind::Index(base, indices) => ("index".into(), [&[base], &tree[indices]].concat()),
+        ExprKind::Member(base, name) => (format!(".{}", tree.text(name)), vec![base]),
+        ExprKind::Addr(place) => ("addr".into(), vec![place]),
+        ExprKind::Sizeof(ty) => ("sizeof".into(), vec![ty]),
+        ExprKind::Brackets(elements) => ("brackets".into(), tree[elements].to_vec()),
+        ExprKind::Braces(elements) => ("braces".into(), tree[elements].to_vec()),
+        ExprKind::Pair(key, value) => ("pair".into(), vec![key, value]),
+        ExprKind::Spread(items) => ("spread".into(), vec![items]),
+        ExprKind::Merge(mapping) => ("merge".into(), vec![mapping]),
+        ExprKind::PointerType(pointee) => ("ptr".into(), vec![pointee]),
+        ExprKind::FunctionType { types, is_variadic } => (if is_variadic { "def..." } else { "def" }.into(), tree[types].to_vec()),
+        ExprKind::TypeWord(word) => return _ = write!(out, " {}", word.describe().trim_matches('`')),
+        _ => return _ = write!(out, " {}", tree.text(tree[expr].span)),
+    };
+    _ = write!(out, " ({title}");
+    operands.into_iter().for_each(|operand| with_stack(|| write_expr(tree, operand, out)));
+    out.push(')');
+}

@@ -1,0 +1,284 @@
+//! Splits a text into tokens, and turns its indentation into `Indent` and `Dedent`.
+
+use super::token::{Token, TokenKind, TokenKind as K, continues_word};
+use crate::diagnostic::{Diagnostic, Source, Span};
+
+pub struct Lexed {
+    pub tokens: Vec<Token>,
+    /// An `Invalid` token has its explanation here.
+    pub errors: Vec<Diagnostic>,
+    pub has_open_bracket: bool,
+}
+
+/// `stand_ins` are the offsets just after each character that replaces bytes which were not UTF-8.
+pub fn lex(source: &Source, stand_ins: &[usize]) -> Lexed {
+    let first = Lexer::new(source, stand_ins, Vec::new()).run();
+    let has_open_bracket = !first.open_brackets.is_empty();
+    // A bracket that never closes would join the rest of the file into one line and hide its mistakes.
+    let lexer = if has_open_bracket { Lexer::new(source, stand_ins, first.open_brackets).run() } else { first };
+    Lexed { tokens: lexer.tokens, errors: lexer.errors, has_open_bracket }
+}
+
+struct Lexer<'a> {
+    source: &'a Source,
+    bytes: &'a [u8],
+    stand_ins: &'a [usize],
+    at: usize,
+    tokens: Vec<Token>,
+    errors: Vec<Diagnostic>,
+    widths: Vec<usize>,
+    open_brackets: Vec<usize>,
+    never_closed: Vec<usize>,
+}
+
+impl<'a> Lexer<'a> {
+    fn new(source: &'a Source, stand_ins: &'a [usize], never_closed: Vec<usize>) -> Self {
+        let bytes = source.text.as_bytes();
+        Self {
+            source,
+            bytes,
+            stand_ins,
+            at: source.text.strip_prefix('\u{feff}').map_or(0, |rest| bytes.len() - rest.len()),
+            tokens: Vec::with_capacity(bytes.len() / 2),
+            errors: Vec::new(),
+            widths: vec![0],
+            open_brackets: Vec::new(),
+            never_closed,
+        }
+    }
+
+    fn run(mut self) -> Self {
+        self.start_line();
+        while let Some(&byte) = self.bytes.get(self.at) {
+            let start = self.at;
+            let kind = match byte {
+                b' ' | b'\t' | 0x0b | 0x0c => {
+                    self.at += 1;
+                    continue;
+                }
+                b'#' => {
+                    self.skip_to_line_end();
+                    continue;
+                }
+                b'\n' | b'\r' => {
+                    self.at += 1;
+                    if self.open_brackets.is_empty() {
+                        self.end_line();
+                        self.start_line();
+                    }
+                    continue;
+                }
+                b'a'..=b'z' | b'A'..=b'Z' | b'_' => {
+                    self.skip_while(continues_word);
+                    if self.at - start == 1 { K::Name } else { K::of_word(&self.source.text[start..self.at]) }
+                }
+                b'0'..=b'9' => self.number(),
+                b'.' if self.peek(1).is_ascii_digit() => self.number(),
+                b'"' | b'\'' => self.quoted(byte),
+                _ => self.mark(byte),
+            };
+            self.tokens.push(Token { kind, span: (start..self.at).into() });
+        }
+        self.end_line();
+        for _ in 1..self.widths.len() {
+            self.push_after_last(K::Dedent);
+        }
+        self.push_after_last(K::End);
+        self
+    }
+
+    #[inline]
+    fn peek(&self, ahead: usize) -> u8 {
+        self.bytes.get(self.at + ahead).copied().unwrap_or(0)
+    }
+
+    #[inline]
+    fn skip_while(&mut self, test: impl Fn(u8) -> bool) {
+        while test(self.peek(0)) {
+            self.at += 1;
+        }
+    }
+
+    fn skip_to_line_end(&mut self) {
+        self.at = memchr::memchr2(b'\n', b'\r', &self.bytes[self.at..]).map_or(self.bytes.len(), |n| self.at + n);
+    }
+
+    /// Tokens without text sit right after the last one, which is where a missing one belongs.
+    fn push_after_last(&mut self, kind: TokenKind) {
+        let end = self.tokens.last().map_or(0, |token| token.span.end);
+        self.tokens.push(Token { kind, span: Span { start: end, end } });
+    }
+
+    fn end_line(&mut self) {
+        if self.tokens.last().is_some_and(|token| token.kind != K::Newline) {
+            self.push_after_last(K::Newline);
+        }
+    }
+
+    fn start_line(&mut self) {
+        let mut width = 0;
+        loop {
+            match self.peek(0) {
+                b' ' => width += 1,
+                b'\t' => width = width / 8 * 8 + 8,
+                _ => break,
+            }
+            self.at += 1;
+        }
+        self.skip_while(|byte| matches!(byte, b' ' | b'\t' | 0x0b | 0x0c));
+        if matches!(self.bytes.get(self.at), None | Some(b'#' | b'\n' | b'\r')) {
+            return;
+        }
+        if self.widths.last().is_some_and(|&open| width > open) {
+            self.widths.push(width);
+            self.tokens.push(Token { kind: K::Indent, span: (self.at..self.at).into() });
+        }
+        while let [.., outer, inner] = self.widths[..]
+            && width < inner
+        {
+            if width > outer {
+                // Keep the line in the inner block, so that one slip gives one message.
+                let error = Diagnostic::error("this line's indentation matches no enclosing block")
+                    .at(self.source.excerpt(self.at..self.at + 1))
+                    .help(format!("it is {width} columns wide, between blocks of {outer} and {inner}"));
+                self.errors.push(error);
+                break;
+            }
+            self.widths.pop();
+            self.push_after_last(K::Dedent);
+        }
+    }
+
+    /// Finds where a number ends. Its digits are checked when its value is taken.
+    fn number(&mut self) -> TokenKind {
+        let digit = |byte: u8| byte.is_ascii_digit() || byte == b'_';
+        let mut kind = K::Integer;
+        self.skip_while(digit);
+        if self.peek(0) == b'.' {
+            kind = K::Float;
+            self.at += 1;
+            self.skip_while(digit);
+        }
+        // `1else` is a number and a word; `1e` is a number that lacks its exponent.
+        if matches!(self.peek(0), b'e' | b'E') && self.peek(1) != b'l' {
+            kind = K::Float;
+            self.at += if matches!(self.peek(1), b'+' | b'-') { 2 } else { 1 };
+        }
+        let digits_end = self.at;
+        self.skip_while(continues_word);
+        if self.at > digits_end && matches!(K::of_word(&self.source.text[digits_end..self.at]), K::Else | K::Elif | K::While) {
+            self.at = digits_end;
+        }
+        kind
+    }
+
+    fn quoted(&mut self, quote: u8) -> TokenKind {
+        let start = self.at;
+        let kind = if quote == b'"' { K::String } else { K::Character };
+        self.at += 1;
+        loop {
+            match self.bytes.get(self.at) {
+                None | Some(b'\n' | b'\r') => {
+                    return self.invalid(start, format!("{} is not closed before the end of the line", kind.describe()));
+                }
+                Some(b'\\') if matches!(self.peek(1), b'\\' | b'"' | b'\'') => self.at += 2,
+                Some(&byte) if byte == quote => break,
+                Some(_) => self.at += 1,
+            }
+        }
+        self.at += 1;
+        match self.stand_ins.get(self.stand_ins.partition_point(|&end| end <= start)) {
+            Some(&end) if end < self.at => self.invalid(start, "this literal holds bytes that are not UTF-8".into()),
+            _ => kind,
+        }
+    }
+
+    #[inline]
+    fn mark(&mut self, byte: u8) -> TokenKind {
+        let start = self.at;
+        let (kind, length) = match (byte, self.peek(1)) {
+            (b'(', _) => (self.open(K::OpenParen), 1),
+            (b'[', _) => (self.open(K::OpenBracket), 1),
+            (b'{', _) => (self.open(K::OpenBrace), 1),
+            (b')', _) => (self.close(K::CloseParen), 1),
+            (b']', _) => (self.close(K::CloseBracket), 1),
+            (b'}', _) => (self.close(K::CloseBrace), 1),
+            (b',', _) => (K::Comma, 1),
+            (b':', _) => (K::Colon, 1),
+            (b'~', _) => (K::Tilde, 1),
+            (b'.', b'.') if self.peek(2) == b'.' => (K::Ellipsis, 3),
+            (b'.', _) => (K::Dot, 1),
+            (b'+', b'+') => (K::PlusPlus, 2),
+            (b'+', b'=') => (K::PlusAssign, 2),
+            (b'+', _) => (K::Plus, 1),
+            (b'-', b'-') => (K::MinusMinus, 2),
+            (b'-', b'=') => (K::MinusAssign, 2),
+            (b'-', b'>') => (K::Arrow, 2),
+            (b'-', _) => (K::Minus, 1),
+            (b'*', b'=') => (K::StarAssign, 2),
+            (b'*', _) => (K::Star, 1),
+            (b'/', b'=') => (K::SlashAssign, 2),
+            (b'/', _) => (K::Slash, 1),
+            (b'%', b'=') => (K::PercentAssign, 2),
+            (b'%', _) => (K::Percent, 1),
+            (b'^', b'=') => (K::CaretAssign, 2),
+            (b'^', _) => (K::Caret, 1),
+            (b'&', b'&') => (K::AmpAmp, 2),
+            (b'&', b'=') => (K::AmpAssign, 2),
+            (b'&', _) => (K::Amp, 1),
+            (b'|', b'|') => (K::PipePipe, 2),
+            (b'|', b'=') => (K::PipeAssign, 2),
+            (b'|', _) => (K::Pipe, 1),
+            (b'=', b'=') => (K::Equal, 2),
+            (b'=', _) => (K::Assign, 1),
+            (b'!', b'=') => (K::NotEqual, 2),
+            (b'!', _) => (K::Bang, 1),
+            (b'<', b'<') if self.peek(2) == b'=' => (K::ShiftLeftAssign, 3),
+            (b'<', b'<') => (K::ShiftLeft, 2),
+            (b'<', b'=') => (K::LessEqual, 2),
+            (b'<', _) => (K::Less, 1),
+            (b'>', b'>') if self.peek(2) == b'=' => (K::ShiftRightAssign, 3),
+            (b'>', b'>') => (K::ShiftRight, 2),
+            (b'>', b'=') => (K::GreaterEqual, 2),
+            (b'>', _) => (K::Greater, 1),
+            _ => return self.stray_character(),
+        };
+        self.at = start + length;
+        kind
+    }
+
+    fn open(&mut self, kind: TokenKind) -> TokenKind {
+        if self.never_closed.binary_search(&self.at).is_err() {
+            self.open_brackets.push(self.at);
+        }
+        kind
+    }
+
+    fn close(&mut self, kind: TokenKind) -> TokenKind {
+        self.open_brackets.pop();
+        kind
+    }
+
+    #[cold]
+    fn stray_character(&mut self) -> TokenKind {
+        let start = self.at;
+        let character = self.source.text[start..].chars().next().unwrap_or_default();
+        self.at += character.len_utf8();
+        let message = match character {
+            ';' => "there is no `;`: the end of a line ends a statement".to_owned(),
+            '\u{fffd}' | '\0' => "this is not UTF-8 text; save the file as UTF-8".to_owned(),
+            '!'..='~' => format!("the character `{character}` has no meaning here"),
+            _ => format!("the character `{}` (U+{:04X}) has no meaning here", character.escape_debug(), character as u32),
+        };
+        self.invalid(start, message)
+    }
+
+    #[cold]
+    fn invalid(&mut self, start: usize, message: String) -> TokenKind {
+        // The parser drops the rest of the line, so further messages about it would only be noise.
+        if !self.tokens.iter().rev().take_while(|token| token.kind != K::Newline).any(|token| token.kind == K::Invalid) {
+            self.errors.push(Diagnostic::error(message).at(self.source.excerpt(start..self.at)));
+        }
+        K::Invalid
+    }
+}
