@@ -100,13 +100,29 @@ pub enum ExprKind {
     Name,
     Parenthesized(ExprId),
     Unary(UnaryOp, ExprId),
-    Step { target: ExprId, op: BinaryOp, is_prefix: bool },
+    Step {
+        target: ExprId,
+        op: BinaryOp,
+        is_prefix: bool,
+    },
     Binary(BinaryOp, ExprId, ExprId),
     And(ExprId, ExprId),
     Or(ExprId, ExprId),
-    In { item: ExprId, items: ExprId, negated: bool },
-    Conditional { condition: ExprId, then: ExprId, otherwise: ExprId },
-    Assign { op: Option<BinaryOp>, target: ExprId, value: ExprId },
+    In {
+        item: ExprId,
+        items: ExprId,
+        negated: bool,
+    },
+    Conditional {
+        condition: ExprId,
+        then: ExprId,
+        otherwise: ExprId,
+    },
+    Assign {
+        op: Option<BinaryOp>,
+        target: ExprId,
+        value: ExprId,
+    },
     /// Also a cast or a construction.
     Call(ExprId, ExprList),
     /// Also type arguments, or the size of an array type.
@@ -126,7 +142,10 @@ pub enum ExprKind {
     TypeWord(TokenKind),
     PointerType(ExprId),
     /// The parameters, then the result.
-    FunctionType { types: ExprList, is_variadic: bool },
+    FunctionType {
+        types: ExprList,
+        is_variadic: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -189,16 +208,29 @@ pub enum StmtKind {
     Return(Option<ExprId>),
     Break,
     Continue,
-    If { arms: Vec<(ExprId, Block)>, otherwise: Option<Block> },
+    If {
+        arms: Vec<(ExprId, Block)>,
+        otherwise: Option<Block>,
+    },
     While(ExprId, Block),
     DoWhile(Block, ExprId),
     For(Box<For>),
-    ForIn { name: Span, items: ExprId, body: Block },
+    ForIn {
+        name: Span,
+        items: ExprId,
+        body: Block,
+    },
     Switch(Box<Switch>),
-    Assert { condition: ExprId, message: Option<ExprId> },
+    Assert {
+        condition: ExprId,
+        message: Option<ExprId>,
+    },
     Defer(Box<Stmt>),
     /// A line such as `assert -x < y`, which is `expr` if its first word is a name in scope.
-    Either { expr: ExprId, otherwise: Box<Stmt> },
+    Either {
+        expr: ExprId,
+        otherwise: Box<Stmt>,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -247,7 +279,11 @@ pub enum DeclKind {
     Enum(Vec<Binding>),
     Trait(Vec<(Span, Header)>),
     /// Its `name` is the word `impl`, under which all of a module's are found.
-    Impl { of: ExprId, target: ExprId, methods: Vec<DeclId> },
+    Impl {
+        of: ExprId,
+        target: ExprId,
+        methods: Vec<DeclId>,
+    },
     Const(Binding),
     Global(Binding),
     ExternGlobal(ExprId),
@@ -321,7 +357,10 @@ pub struct ImportRequest {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ImportPath {
     /// `dotted` is empty in `from . import x`.
-    Module { leading_dots: u32, dotted: CompactString },
+    Module {
+        leading_dots: u32,
+        dotted: CompactString,
+    },
     Header(CompactString),
 }
 

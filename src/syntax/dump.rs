@@ -60,7 +60,8 @@ impl Printer<'_> {
 
     fn decl(&mut self, decl: &Decl) {
         let tree = self.tree;
-        let generics = decl.generics.iter().map(|it| self.binding(&Binding { name: it.name, ty: it.bound, value: None }));
+        let generics =
+            decl.generics.iter().map(|it| self.binding(&Binding { name: it.name, ty: it.bound, value: None }));
         let generics = generics.collect::<Vec<_>>().join(", ");
         let generics = if generics.is_empty() { generics } else { format!("[{generics}]") };
         let export = if decl.is_exported { "export " } else { "" };
@@ -79,20 +80,30 @@ impl Printer<'_> {
             DeclKind::Alias(ty) => self.line(format!("{} = {}", title("type"), self.exprs([*ty]))),
             DeclKind::Record(record) => {
                 let word = format!("{:?}", record.kind).to_lowercase();
-                self.under(format!("{} {}", title(&word), self.exprs(record.traits.clone())), &record.fields, |this, field| {
-                    let marker = if field.is_private { "private " } else { "" };
-                    this.line(format!("{marker}{}: {}", tree.text(field.name), this.exprs([field.ty])));
-                });
+                self.under(
+                    format!("{} {}", title(&word), self.exprs(record.traits.clone())),
+                    &record.fields,
+                    |this, field| {
+                        let marker = if field.is_private { "private " } else { "" };
+                        this.line(format!("{marker}{}: {}", tree.text(field.name), this.exprs([field.ty])));
+                    },
+                );
                 self.depth += 1;
                 record.methods.iter().for_each(|id| method(self, id));
                 self.depth -= 1;
             }
-            DeclKind::Enum(members) => self.under(title("enum"), members, |this, member| this.line(this.binding(member))),
+            DeclKind::Enum(members) => {
+                self.under(title("enum"), members, |this, member| this.line(this.binding(member)))
+            }
             DeclKind::Trait(methods) => self.under(title("trait"), methods, |this, (name, header)| {
                 this.line(format!("def {}{}", tree.text(*name), this.header(header)));
             }),
             DeclKind::Impl { of, target, methods } => {
-                self.under(format!("{export}impl {} for {}", self.exprs([*of]), self.exprs([*target])), methods, method);
+                self.under(
+                    format!("{export}impl {} for {}", self.exprs([*of]), self.exprs([*target])),
+                    methods,
+                    method,
+                );
             }
             DeclKind::Const(binding) => self.line(format!("{export}const {}", self.binding(binding))),
             DeclKind::Global(binding) => self.line(format!("{export}var {}", self.binding(binding))),
@@ -101,7 +112,8 @@ impl Printer<'_> {
     }
 
     fn header(&self, header: &Header) -> String {
-        let parameters = header.parameters.iter().map(|it| format!("{}: {}", self.tree.text(it.name), self.exprs([it.ty])));
+        let parameters =
+            header.parameters.iter().map(|it| format!("{}: {}", self.tree.text(it.name), self.exprs([it.ty])));
         let parameters: Vec<_> = parameters.chain(header.is_variadic.then(|| "...".to_owned())).collect();
         format!("({}){}", parameters.join(", "), self.after(" -> ", header.result))
     }
@@ -126,7 +138,10 @@ impl Printer<'_> {
             StmtKind::Continue => self.line("continue".into()),
             StmtKind::If { arms, otherwise } => {
                 for (index, (condition, block)) in arms.iter().enumerate() {
-                    self.block(format!("{} {}", if index == 0 { "if" } else { "elif" }, self.exprs([*condition])), block);
+                    self.block(
+                        format!("{} {}", if index == 0 { "if" } else { "elif" }, self.exprs([*condition])),
+                        block,
+                    );
                 }
                 otherwise.iter().for_each(|block| self.block("else".into(), block));
             }
@@ -134,13 +149,17 @@ impl Printer<'_> {
             StmtKind::DoWhile(block, condition) => self.block(format!("do while {}", self.exprs([*condition])), block),
             StmtKind::For(it) => {
                 let (var, variable) = (if it.declares { "var " } else { "" }, self.binding(&it.variable));
-                self.block(format!("for {var}{variable}, {}, {}", self.exprs([it.test]), self.exprs([it.step])), &it.body);
+                self.block(
+                    format!("for {var}{variable}, {}, {}", self.exprs([it.test]), self.exprs([it.step])),
+                    &it.body,
+                );
             }
             StmtKind::ForIn { name, items, body } => {
                 self.block(format!("for {} in {}", self.tree.text(*name), self.exprs([*items])), body);
             }
             StmtKind::Switch(switch) => {
-                let cases = switch.cases.iter().map(|(labels, block)| (format!("case {}", self.exprs(labels.clone())), block));
+                let cases =
+                    switch.cases.iter().map(|(labels, block)| (format!("case {}", self.exprs(labels.clone())), block));
                 let arms: Vec<_> = cases.chain(switch.default.iter().map(|block| ("default".into(), block))).collect();
                 let title = format!("switch {}", self.exprs([switch.subject]));
                 self.under(title, arms, |this, (title, block)| this.block(title, block));
@@ -187,9 +206,11 @@ fn write_expr(tree: &Tree, expr: ExprId, out: &mut String) {
         ExprKind::Spread(items) => ("spread".into(), vec![items]),
         ExprKind::Merge(mapping) => ("merge".into(), vec![mapping]),
         ExprKind::PointerType(pointee) => ("ptr".into(), vec![pointee]),
-        ExprKind::FunctionType { types, is_variadic } => (if is_variadic { "def..." } else { "def" }.into(), tree[types].to_vec()),
-        ExprKind::TypeWord(word) => return _ = write!(out, " {}", word.describe().trim_matches('`')),
-        _ => return _ = write!(out, " {}", tree.text(tree[expr].span)),
+        ExprKind::FunctionType { types, is_variadic } => {
+            (if is_variadic { "def..." } else { "def" }.into(), tree[types].to_vec())
+        }
+        ExprKind::TypeWord(word) => return out.extend([" ", word.describe().trim_matches('`')]),
+        _ => return out.extend([" ", tree.text(tree[expr].span)]),
     };
     _ = write!(out, " ({title}");
     operands.into_iter().for_each(|operand| with_stack(|| write_expr(tree, operand, out)));

@@ -166,7 +166,9 @@ impl<'a> Lexer<'a> {
         }
         let digits_end = self.at;
         self.skip_while(continues_word);
-        if self.at > digits_end && matches!(K::of_word(&self.source.text[digits_end..self.at]), K::Else | K::Elif | K::While) {
+        if self.at > digits_end
+            && matches!(K::of_word(&self.source.text[digits_end..self.at]), K::Else | K::Elif | K::While)
+        {
             self.at = digits_end;
         }
         kind
@@ -179,7 +181,8 @@ impl<'a> Lexer<'a> {
         loop {
             match self.bytes.get(self.at) {
                 None | Some(b'\n' | b'\r') => {
-                    return self.invalid(start, format!("{} is not closed before the end of the line", kind.describe()));
+                    return self
+                        .invalid(start, format!("{} is not closed before the end of the line", kind.describe()));
                 }
                 Some(b'\\') if matches!(self.peek(1), b'\\' | b'"' | b'\'') => self.at += 2,
                 Some(&byte) if byte == quote => break,
@@ -268,7 +271,9 @@ impl<'a> Lexer<'a> {
             ';' => "there is no `;`: the end of a line ends a statement".to_owned(),
             '\u{fffd}' | '\0' => "this is not UTF-8 text; save the file as UTF-8".to_owned(),
             '!'..='~' => format!("the character `{character}` has no meaning here"),
-            _ => format!("the character `{}` (U+{:04X}) has no meaning here", character.escape_debug(), character as u32),
+            _ => {
+                format!("the character `{}` (U+{:04X}) has no meaning here", character.escape_debug(), character as u32)
+            }
         };
         self.invalid(start, message)
     }
@@ -276,7 +281,8 @@ impl<'a> Lexer<'a> {
     #[cold]
     fn invalid(&mut self, start: usize, message: String) -> TokenKind {
         // The parser drops the rest of the line, so further messages about it would only be noise.
-        if !self.tokens.iter().rev().take_while(|token| token.kind != K::Newline).any(|token| token.kind == K::Invalid) {
+        if !self.tokens.iter().rev().take_while(|token| token.kind != K::Newline).any(|token| token.kind == K::Invalid)
+        {
             self.errors.push(Diagnostic::error(message).at(self.source.excerpt(start..self.at)));
         }
         K::Invalid

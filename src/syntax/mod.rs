@@ -36,10 +36,11 @@ pub fn parse(path: PathBuf, bytes: Vec<u8>, dialect: Dialect) -> Tree {
     let (text, stand_ins) = match String::from_utf8(bytes) {
         Ok(text) => (text, Vec::new()),
         Err(error) => {
-            let ends = error.as_bytes().utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).scan(0, |at, chunk| {
-                *at += chunk.valid().len() + char::REPLACEMENT_CHARACTER.len_utf8();
-                Some(*at)
-            });
+            let ends =
+                error.as_bytes().utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).scan(0, |at, chunk| {
+                    *at += chunk.valid().len() + char::REPLACEMENT_CHARACTER.len_utf8();
+                    Some(*at)
+                });
             (String::from_utf8_lossy(error.as_bytes()).into_owned(), ends.collect())
         }
     };

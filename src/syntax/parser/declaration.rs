@@ -121,9 +121,17 @@ impl Parser<'_> {
         }
         let is_generic = !generics.is_empty() || owner.is_some_and(|owner| owner.is_generic);
         let borrowable = digest::borrowable(&self.tree.source, &self.tokens[body_start..self.at], is_generic);
-        let function = Function { header, body: Some(body), owner: owner.map(|owner| owner.decl), is_private, borrowable };
+        let function =
+            Function { header, body: Some(body), owner: owner.map(|owner| owner.decl), is_private, borrowable };
         let (span, digest) = (self.since(self.tokens[first].span), self.digest(first..body_start));
-        self.tree.decls.push(Decl { name, span, is_exported: false, generics, kind: DeclKind::Function(function), digest })
+        self.tree.decls.push(Decl {
+            name,
+            span,
+            is_exported: false,
+            generics,
+            kind: DeclKind::Function(function),
+            digest,
+        })
     }
 
     fn external(&mut self) {
@@ -135,7 +143,10 @@ impl Parser<'_> {
         } else {
             self.expect(K::Def);
             let (name, header) = (self.name(), self.header(true));
-            (name, DeclKind::Function(Function { header, body: None, owner: None, is_private: false, borrowable: None }))
+            (
+                name,
+                DeclKind::Function(Function { header, body: None, owner: None, is_private: false, borrowable: None }),
+            )
         };
         let kind = if self.end_line() { kind } else { DeclKind::Invalid };
         if matches!(kind, DeclKind::Invalid) {
@@ -196,7 +207,8 @@ impl Parser<'_> {
         let keyword = self.bump();
         let (name, generics) = (self.name(), self.generics());
         let owner = Owner { is_generic: !generics.is_empty(), decl: self.reserve(name, generics) };
-        let mut record = Record { kind, traits: Vec::new(), fields: Vec::new(), methods: Vec::new(), is_damaged: false };
+        let mut record =
+            Record { kind, traits: Vec::new(), fields: Vec::new(), methods: Vec::new(), is_damaged: false };
         let only_classes = |this: &mut Self, what: &str| {
             if kind != RecordKind::Class {
                 let message = format!("a {} cannot have {what}; make it a class", this.tree.text(keyword));
@@ -258,7 +270,12 @@ impl Parser<'_> {
         } else {
             self.lines("members", line)
         };
-        self.declare(first, name, Vec::new(), if has_members && is_sound { DeclKind::Enum(members) } else { DeclKind::Invalid });
+        self.declare(
+            first,
+            name,
+            Vec::new(),
+            if has_members && is_sound { DeclKind::Enum(members) } else { DeclKind::Invalid },
+        );
     }
 
     fn trait_decl(&mut self) {

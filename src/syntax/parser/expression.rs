@@ -218,7 +218,9 @@ impl Parser<'_> {
             K::True => self.single(ExprKind::Bool(true)),
             K::False => self.single(ExprKind::Bool(false)),
             K::Integer => self.literal(literal::integer).map_or(ExprKind::Invalid, ExprKind::Integer),
-            K::Float => self.literal(literal::float).map_or(ExprKind::Invalid, |(wide, narrow)| ExprKind::Float(narrow, wide)),
+            K::Float => {
+                self.literal(literal::float).map_or(ExprKind::Invalid, |(wide, narrow)| ExprKind::Float(narrow, wide))
+            }
             K::Character => self.literal(literal::character).map_or(ExprKind::Invalid, ExprKind::Character),
             K::String => self.literal(literal::string).map_or(ExprKind::Invalid, |text| {
                 self.tree.strings.push(text);

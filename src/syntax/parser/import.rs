@@ -61,7 +61,11 @@ impl Parser<'_> {
             ImportForm::Plain
         };
         if self.end_line() {
-            self.tree.imports.push(Import { request: ImportRequest { path, form, is_exported }, path_span, name_spans });
+            self.tree.imports.push(Import {
+                request: ImportRequest { path, form, is_exported },
+                path_span,
+                name_spans,
+            });
         }
     }
 
