@@ -28,12 +28,22 @@ pub enum Stamp {
 impl Stamp {
     /// The stamp of a file or folder that someone else may be writing. Symbolic links are followed.
     pub fn of(path: &Path) -> Self {
+        Self::as_of(Self::clock(), path)
+    }
+
+    /// The time by the clock that stamps files.
+    pub fn clock() -> i64 {
         let now = clock_gettime(ClockId::RealtimeCoarse);
+        nanoseconds(now.tv_sec, now.tv_nsec)
+    }
+
+    /// The stamp of a file that has already been read, by a tool that started at the [`Self::clock`] time `start`.
+    pub fn as_of(start: i64, path: &Path) -> Self {
         match Self::of_own_file(path) {
             stamp @ Self::Present { changed, .. } => {
                 // Times in whole seconds give away a coarse file system; FAT counts in twos.
                 let tick = if changed % SECOND == 0 { 2 * SECOND } else { SECOND / 100 };
-                if changed + tick < nanoseconds(now.tv_sec, now.tv_nsec) { stamp } else { Self::TooFresh }
+                if changed + tick < start { stamp } else { Self::TooFresh }
             }
             other => other,
         }

@@ -1,1 +1,194 @@
 //! Joins objects into executables and libraries.
+//!
+//! Invariant: the output's bytes depend only on the job, the toolchain and the libraries that were read, never on
+//! what an earlier link left in the work folder. It appears by rename, so a failure leaves the last good one in place.
+
+mod archive;
+mod bundle;
+mod driver;
+mod libraries;
+mod output;
+mod symbols;
+mod wild;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use self::bundle::Bundle;
+use self::libraries::Libraries;
+pub use self::output::spawn;
+pub use self::symbols::{Symbols, symbols};
+use crate::cache::{Inputs, Key, PYXC_BUILD, Stamp};
+use crate::diagnostic::Diagnostic;
+use crate::toolchain::{LinkLine, Toolchain};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Object {
+    pub name: String,
+    pub key: Key,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Kind {
+    Executable,
+    Shared,
+    Static,
+}
+
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub kind: Kind,
+    pub output: PathBuf,
+    /// Belongs to this output alone, and to one link at a time. Anything in it may be deleted.
+    pub work_folder: PathBuf,
+    /// What `search` and `flags` are relative to.
+    pub base: PathBuf,
+    /// Sorted by name.
+    pub objects: Vec<Object>,
+    /// Names as they follow `-l`. The maths library is always linked.
+    pub libraries: Vec<String>,
+    pub search: Vec<PathBuf>,
+    /// Arguments for the driver.
+    pub flags: Vec<String>,
+    pub force_driver: bool,
+}
+
+/// What one link leaves for the next link of the same output.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Record {
+    key: Key,
+    inputs: Inputs,
+    bundles: Vec<Bundle>,
+}
+
+#[derive(Debug)]
+pub enum LinkError {
+    /// The names of symbols that nothing defines, sorted.
+    Undefined(Vec<String>),
+    /// One of the job's libraries is not installed. The diagnostic lacks only the place that asked for it.
+    MissingLibrary {
+        name: String,
+        diagnostic: Box<Diagnostic>,
+    },
+    Failed(Box<Diagnostic>),
+}
+
+/// Gives the bytes of an object.
+pub type Fetch<'a> = dyn Fn(&Object) -> anyhow::Result<Vec<u8>> + Sync + 'a;
+
+/// Brings `job.output` up to date, and tells whether that took a link. Keep `record` after a failure too.
+pub fn link(job: &Job, toolchain: &Toolchain, record: &mut Record, fetch: &Fetch) -> Result<bool, LinkError> {
+    let job = &job.with_absolute_paths()?;
+    let key = job.key(toolchain);
+    if record.key == key && record.inputs.hold() {
+        return Ok(false);
+    }
+
+    fs_err::create_dir_all(&job.work_folder)?;
+    let bundles = bundle::refresh(job, &mut record.bundles, fetch)?;
+    let mut inputs = Inputs::default();
+    if job.kind == Kind::Static {
+        archive::write_library(job, toolchain, &bundles)?;
+    } else {
+        let libraries = Libraries::find(job, toolchain, &mut inputs);
+        let plan = Plan { job, toolchain, bundles, libraries };
+        libraries::record_files_read(job, &mut inputs, || plan.run())?;
+    }
+    output::publish(&job.draft(), &job.output)?;
+
+    inputs.stamped(&job.output, Stamp::of_own_file(&job.output));
+    (record.key, record.inputs) = (key, inputs);
+    Ok(true)
+}
+
+/// The link of an executable or a shared library, with its inputs found.
+struct Plan<'a> {
+    job: &'a Job,
+    toolchain: &'a Toolchain,
+    bundles: Vec<PathBuf>,
+    libraries: Libraries,
+}
+
+impl Plan<'_> {
+    /// The driver has the last word on whatever the built-in linker refuses: it knows more kinds of input, such as
+    /// objects for link-time optimisation, and it names every undefined symbol.
+    fn run(&self) -> Result<(), LinkError> {
+        let job = self.job;
+        let plain = !job.force_driver && job.flags.is_empty() && !self.toolchain.is_users_choice();
+        if plain && job.link_line(self.toolchain).is_some_and(|line| wild::link(self, line).is_some()) {
+            return Ok(());
+        }
+        driver::link(self)
+    }
+
+    /// The linker's own options, which are the same whichever way it is run.
+    fn linker_options(&self) -> Vec<OsString> {
+        let mut options = Vec::new();
+        if self.job.link_line(self.toolchain).is_some() {
+            options.extend(["--dependency-file".into(), self.job.files_read().into()]);
+        }
+        if self.job.kind == Kind::Shared {
+            let name = self.job.output.file_name().unwrap_or_default();
+            options.extend(["--no-undefined".into(), "-soname".into(), name.into()]);
+            options.extend(self.libraries.archive_names().flat_map(|name| ["--exclude-libs".into(), name.into()]));
+        }
+        options.extend(self.libraries.run_paths(self.job).into_iter().flat_map(|path| ["-rpath".into(), path]));
+        options
+    }
+}
+
+impl Job {
+    fn with_absolute_paths(&self) -> std::io::Result<Self> {
+        let base = std::path::absolute(self.base.join("."))?;
+        Ok(Self {
+            output: std::path::absolute(&self.output)?,
+            work_folder: std::path::absolute(&self.work_folder)?,
+            search: self.search.iter().map(|folder| base.join(folder).components().collect()).collect(),
+            base,
+            ..self.clone()
+        })
+    }
+
+    fn key(&self, toolchain: &Toolchain) -> Key {
+        let Self { kind, output, work_folder: _, base, objects, libraries, search, flags, force_driver } = self;
+        let paths: Vec<_> = [output, base].into_iter().chain(search).map(|path| path.as_os_str()).collect();
+        let linker = (toolchain.identity(), toolchain.is_users_choice(), self.link_line(toolchain), force_driver);
+        Key::of(&(PYXC_BUILD, kind, paths, objects, libraries, flags, linker))
+    }
+
+    fn link_line<'a>(&self, toolchain: &'a Toolchain) -> Option<&'a LinkLine> {
+        if self.kind == Kind::Shared { toolchain.shared_link_line() } else { toolchain.executable_link_line() }
+    }
+
+    /// Where the output is written before it is published.
+    fn draft(&self) -> PathBuf {
+        self.work_folder.join("draft")
+    }
+
+    /// Where the linker lists what it read.
+    fn files_read(&self) -> PathBuf {
+        self.work_folder.join("files-read")
+    }
+}
+
+impl Record {
+    /// The output, the files that the linker read, and the places where it looked in vain.
+    /// The linker itself is among [`Toolchain::inputs`].
+    pub fn inputs(&self) -> &Inputs {
+        &self.inputs
+    }
+}
+
+impl From<anyhow::Error> for LinkError {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Failed(Box::new(error.into()))
+    }
+}
+
+impl From<std::io::Error> for LinkError {
+    fn from(error: std::io::Error) -> Self {
+        anyhow::Error::from(error).into()
+    }
+}

@@ -86,7 +86,7 @@ fn ask(driver: &Driver, arguments: &[&str]) -> Result<Child> {
 fn answer(question: Child) -> Result<String> {
     let output = question.wait_with_output()?;
     let text = String::from_utf8_lossy(&output.stderr).into_owned();
-    let errors = || text.lines().filter(|line| line.contains("error")).collect::<Vec<_>>().join("\n");
+    let errors = || text.lines().filter(|line| line.contains("error: ")).collect::<Vec<_>>().join("\n");
     ensure!(output.status.success(), "{}\n{}", output.status, errors());
     Ok(text)
 }

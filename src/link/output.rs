@@ -1,0 +1,53 @@
+//! Puts a finished output in place, and starts it.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+
+use crate::diagnostic::display_path;
+
+/// Moves `draft` to `output` in one step. A process that is running the old output keeps it.
+pub fn publish(draft: &Path, output: &Path) -> Result<()> {
+    replace(draft, output).with_context(|| format!("cannot write {}", display_path(output)))
+}
+
+fn replace(draft: &Path, output: &Path) -> io::Result<()> {
+    let folder = output.parent().unwrap_or(output);
+    match output.metadata() {
+        // A device such as /dev/null must stay what it is.
+        Ok(old) if !old.is_file() => return io::copy(&mut File::open(draft)?, &mut File::create(output)?).map(drop),
+        // Renaming over a file would make ext4 write the new one to the disk first.
+        Ok(_) if renameat_with(CWD, draft, CWD, output, RenameFlags::EXCHANGE).is_ok() => {
+            return fs::remove_file(draft);
+        }
+        Ok(_) => {}
+        Err(_) => fs::create_dir_all(folder)?,
+    }
+    match fs::rename(draft, output) {
+        Err(error) if error.kind() == ErrorKind::CrossesDevices => {
+            let copy = tempfile::NamedTempFile::new_in(folder)?.into_temp_path();
+            fs::copy(draft, &copy)?;
+            Ok(copy.persist(output)?)
+        }
+        result => result,
+    }
+}
+
+/// Starts a program that has just been written. A child that another thread forked meanwhile holds it open for
+/// writing until that child's own `exec`, and until then Linux refuses to run it.
+pub fn spawn(command: &mut Command) -> io::Result<Child> {
+    let deadline = Instant::now() + Duration::from_secs(5);
+    loop {
+        match command.spawn() {
+            Err(error) if error.kind() == ErrorKind::ExecutableFileBusy && Instant::now() < deadline => {
+                std::thread::sleep(Duration::from_millis(1));
+            }
+            result => return result,
+        }
+    }
+}
