@@ -1,1 +1,75 @@
-//! Turns a Unit into machine code.
+//! Turns one [`Unit`] into one position-independent ELF object.
+//!
+//! Invariant: the bytes depend only on the Unit and the options, whatever the thread and whatever it compiled
+//! before. Both are in the cache key; a fact read from anywhere else would outlive the next edit.
+
+mod cpu;
+mod cranelift;
+mod llvm;
+mod slots;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::unit::{Contents, Unit};
+
+pub use cpu::Cpu;
+pub use llvm::{initialize as initialize_llvm, version as llvm_version};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Options {
+    pub backend: Backend,
+    /// From 0 to 3. Cranelift neither optimises nor looks at `cpu`.
+    pub opt_level: u8,
+    pub cpu: Cpu,
+    pub pipeline: Pipeline,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Backend {
+    Llvm,
+    Cranelift,
+}
+
+/// Which passes LLVM runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Pipeline {
+    /// LLVM's own for the level.
+    Standard,
+    /// At level 2, a shorter one that is fitted to what pyxc emits. At other levels, the standard one.
+    Fitted,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Output {
+    Object,
+    Assembly,
+    LlvmIr,
+}
+
+impl Backend {
+    pub fn can_compile(self, unit: &Unit) -> bool {
+        self == Self::Llvm || cranelift::can_compile(unit)
+    }
+}
+
+/// LLVM takes over where the chosen back end cannot compile the Unit or write the output.
+pub fn compile(unit: &Unit, options: &Options, output: Output) -> Result<Vec<u8>> {
+    let bytes =
+        if options.backend == Backend::Cranelift && output == Output::Object && options.backend.can_compile(unit) {
+            cranelift::compile(unit)
+        } else {
+            llvm::compile(unit, options, output)
+        };
+    bytes.with_context(|| format!("cannot generate code for `{}`", unit.name))
+}
+
+/// Code reaches ordinary data with 32-bit offsets, which a whole program's globals must not use up.
+fn has_large_data(unit: &Unit) -> bool {
+    const LIMIT: u64 = 32 << 20;
+    let sizes = unit.data.iter().map(|data| match &data.contents {
+        Contents::Zeroed(layout) => layout.size,
+        Contents::Text(bytes) => bytes.len() as u64,
+    });
+    sizes.fold(0, u64::saturating_add) > LIMIT
+}

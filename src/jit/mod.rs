@@ -1,1 +1,190 @@
-//! Loads objects into this process and runs them.
+//! Loads objects into this process and runs them: the same objects that the linker takes.
+//!
+//! An object is linked when something first needs it, and only once every name that it leads to is known to exist.
+//! ORC never forgets a failure, so a missing name must not reach it: in the REPL, the next item may supply that name.
+
+mod library;
+mod orc;
+
+use std::ffi::{CString, OsStr, c_char, c_int};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::ptr::{null, null_mut};
+
+use anyhow::{Result, ensure};
+use compact_str::CompactString;
+use index_vec::{IndexVec, define_index_type};
+use object::read::elf::ElfFile64;
+use object::{LittleEndian, Object as _, ObjectSymbol};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use orc::{Orc, Tracker};
+
+define_index_type! { pub struct ObjectHandle = u32; }
+
+/// Code that was loaded stays until the process ends, since it may have registered itself with `atexit`.
+pub struct Session {
+    orc: Orc,
+    objects: IndexVec<ObjectHandle, Object>,
+    definitions: FxHashMap<CompactString, Definition>,
+}
+
+#[derive(Default)]
+struct Object {
+    /// Until it is linked.
+    bytes: Vec<u8>,
+    /// Each name that it leaves undefined or lets another object define, and whether it can do without.
+    needs: Vec<(CompactString, bool)>,
+    /// Once it is linked.
+    tracker: Option<Tracker>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Definition {
+    Strong(ObjectHandle),
+    /// Weak, or in an archive.
+    Replaceable(ObjectHandle),
+    /// Found in a shared library, and already given to ORC.
+    Process,
+}
+
+impl Definition {
+    fn object(self) -> Option<ObjectHandle> {
+        match self {
+            Self::Strong(handle) | Self::Replaceable(handle) => Some(handle),
+            Self::Process => None,
+        }
+    }
+}
+
+impl Session {
+    /// `libraries` are names as `-l` takes them, looked for in `search` and then in the system's folders.
+    /// The C and maths libraries are always there.
+    pub fn new(libraries: &[String], search: &[PathBuf]) -> Result<Self> {
+        let mut session = Self { orc: Orc::new()?, objects: IndexVec::new(), definitions: FxHashMap::default() };
+        library::open_shared(Path::new("libm.so.6"))?;
+        for name in libraries {
+            for member in library::open(name, search)? {
+                session.register(member, Definition::Replaceable)?;
+            }
+        }
+        Ok(session)
+    }
+
+    pub fn add(&mut self, object: &[u8]) -> Result<ObjectHandle> {
+        self.register(object.to_vec(), Definition::Strong)
+    }
+
+    /// Forgets an object that no other has come to depend on.
+    pub fn remove(&mut self, handle: ObjectHandle) -> Result<()> {
+        self.definitions.retain(|_, definition| definition.object() != Some(handle));
+        std::mem::take(&mut self.objects[handle]).tracker.map_or(Ok(()), Tracker::remove)
+    }
+
+    /// Links whatever the symbol needs. After an error for undefined names, the session is as it was.
+    pub fn address(&mut self, symbol: &str) -> Result<usize> {
+        self.link(symbol)?;
+        self.orc.lookup(symbol)
+    }
+
+    /// Calls a function that has no parameters and no result.
+    pub fn call(&mut self, symbol: &str) -> Result<()> {
+        let address = self.address(symbol)?;
+        // SAFETY: running the user's program is the purpose, and it is trusted as a C program would be.
+        unsafe { std::mem::transmute::<usize, extern "C" fn()>(address)() };
+        flush();
+        Ok(())
+    }
+
+    /// Calls C's `main` and gives its result. The first argument is the program's name.
+    pub fn run_main(&mut self, arguments: &[impl AsRef<OsStr>]) -> Result<i32> {
+        type Main = extern "C" fn(c_int, *const *const c_char) -> c_int;
+        let address = self.address("main")?;
+        // Leaked, because C lets a program keep its arguments until it has exited.
+        let mut vector = Vec::new();
+        for argument in arguments {
+            vector.push(CString::new(argument.as_ref().as_bytes())?.into_raw().cast_const());
+        }
+        vector.push(null());
+        // SAFETY: as in `call`. Rust ignores SIGPIPE, but a C program expects a closed pipe to end it.
+        let status = unsafe {
+            libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+            std::mem::transmute::<usize, Main>(address)(arguments.len().try_into()?, vector.leak().as_ptr())
+        };
+        flush();
+        Ok(status)
+    }
+
+    fn register(&mut self, bytes: Vec<u8>, strength: fn(ObjectHandle) -> Definition) -> Result<ObjectHandle> {
+        let handle = self.objects.next_idx();
+        let (mut needs, mut offers) = (Vec::new(), Vec::new());
+        for symbol in ElfFile64::<LittleEndian>::parse(&*bytes)?.symbols().filter(ObjectSymbol::is_global) {
+            let name = CompactString::from(symbol.name()?);
+            // The table is one that ORC makes for each object.
+            if (symbol.is_undefined() || symbol.is_weak()) && name != "_GLOBAL_OFFSET_TABLE_" {
+                needs.push((name.clone(), symbol.is_weak()));
+            }
+            if !symbol.is_undefined() {
+                offers.push((name, if symbol.is_weak() { Definition::Replaceable(handle) } else { strength(handle) }));
+            }
+        }
+        for (name, offer) in offers {
+            let current = self.definitions.entry(name).or_insert(offer);
+            if let (Definition::Replaceable(other), Definition::Strong(_)) = (*current, offer)
+                && self.objects[other].tracker.is_none()
+            {
+                *current = offer;
+            }
+        }
+        Ok(self.objects.push(Object { bytes, needs, tracker: None }))
+    }
+
+    fn link(&mut self, symbol: &str) -> Result<()> {
+        let mut pending = vec![(symbol, false)];
+        let mut seen = FxHashSet::default();
+        let (mut reached, mut found, mut missing) = (Vec::new(), FxHashMap::default(), Vec::new());
+        while let Some((name, is_optional)) = pending.pop() {
+            match self.definitions.get(name).map(|definition| definition.object()) {
+                Some(Some(handle)) if self.objects[handle].tracker.is_none() && seen.insert(handle) => {
+                    reached.push(handle);
+                    pending.extend(
+                        self.objects[handle].needs.iter().map(|(name, is_optional)| (name.as_str(), *is_optional)),
+                    );
+                }
+                Some(_) => {}
+                None if found.contains_key(name) => {}
+                None => match library::find_symbol(name) {
+                    Some(address) => _ = found.insert(CompactString::from(name), address),
+                    None if is_optional => {}
+                    None => missing.push(format!("`{name}`")),
+                },
+            }
+        }
+        missing.sort();
+        missing.dedup();
+        ensure!(
+            missing.is_empty(),
+            "undefined symbol{}: {}",
+            if missing.len() == 1 { "" } else { "s" },
+            missing.join(", ")
+        );
+
+        for (name, address) in found {
+            self.orc.define(&name, address)?;
+            self.definitions.insert(name, Definition::Process);
+        }
+        // Of several weak definitions ORC keeps the first that it is given, and `register` chose the first too.
+        reached.sort();
+        for handle in reached {
+            let object = &mut self.objects[handle];
+            object.tracker = Some(self.orc.add(&object.bytes)?);
+            object.bytes = Vec::new();
+        }
+        Ok(())
+    }
+}
+
+fn flush() {
+    // SAFETY: a null stream means all of them.
+    unsafe { libc::fflush(null_mut()) };
+}

@@ -1,0 +1,242 @@
+//! Gathers compiled functions and data into an object that is cheap to link: one section of each kind, no symbols
+//! for strings, and no relocations for calls that stay inside.
+
+use anyhow::{Result, bail};
+use cranelift_codegen::ir::{ExternalName, LibCall, UserExternalName};
+use cranelift_codegen::{Context, FinalizedRelocTarget};
+use index_vec::{IndexVec, index_vec};
+use object::write::{self, Object, Relocation, SectionId, StandardSection, SymbolSection};
+use object::{
+    Architecture, BinaryFormat, Endianness, RelocationFlags, SectionFlags, SectionKind, SymbolFlags, SymbolKind,
+    SymbolScope, elf,
+};
+use rustc_hash::FxHashMap;
+
+use crate::unit::{Contents, Linkage, SymbolId, Unit};
+
+const FUNCTION_ALIGNMENT: usize = 16;
+
+/// A field is relative to its own end.
+const FIELD_SIZE: usize = 4;
+
+/// `mov al, 8` and the opcode of `jmp`. A variadic callee reads in `al` at most how many vector registers
+/// hold arguments, and Cranelift cannot set it.
+const VARIADIC_STUB: [u8; 3] = [0xb0, 8, 0xe9];
+
+/// What a relative field in the code refers to. It travels through Cranelift as the namespace of a name.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Reference {
+    Call,
+    VariadicCall,
+    Address,
+    /// The entry of the global offset table that holds the address.
+    TableEntry,
+}
+
+impl Reference {
+    const ALL: [Self; 4] = [Self::Call, Self::VariadicCall, Self::Address, Self::TableEntry];
+
+    pub fn to(self, symbol: SymbolId) -> UserExternalName {
+        UserExternalName::new(self as u32, symbol.raw())
+    }
+}
+
+enum Target {
+    Symbol(Reference, SymbolId),
+    Library(&'static str),
+}
+
+#[derive(Clone, Copy)]
+struct Definition {
+    section: SectionId,
+    offset: u64,
+    size: u64,
+}
+
+pub struct Writer<'a> {
+    unit: &'a Unit,
+    object: Object<'static>,
+    text: SectionId,
+    code: Vec<u8>,
+    /// The offset of each field in `code` that is still to be filled.
+    fields: Vec<(usize, Target)>,
+    definitions: IndexVec<SymbolId, Option<Definition>>,
+    symbols: IndexVec<SymbolId, Option<write::SymbolId>>,
+    stubs: FxHashMap<SymbolId, usize>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(unit: &'a Unit) -> Self {
+        let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
+        Self {
+            unit,
+            text: object.section_id(StandardSection::Text),
+            object,
+            code: Vec::new(),
+            fields: Vec::new(),
+            definitions: index_vec![None; unit.symbols.len()],
+            symbols: index_vec![None; unit.symbols.len()],
+            stubs: FxHashMap::default(),
+        }
+    }
+
+    pub fn add_function(&mut self, symbol: SymbolId, context: &Context) -> Result<()> {
+        const INT3: u8 = 0xcc;
+        let compiled = context.compiled_code().expect("the function was just compiled");
+        let start = self.code.len().next_multiple_of(FUNCTION_ALIGNMENT);
+        self.code.resize(start, INT3);
+        self.code.extend_from_slice(compiled.code_buffer());
+        let size = compiled.code_buffer().len() as u64;
+        self.definitions[symbol] = Some(Definition { section: self.text, offset: start as u64, size });
+        for relocation in compiled.buffer.relocs() {
+            let target = match relocation.target {
+                FinalizedRelocTarget::ExternalName(ExternalName::User(name)) => {
+                    let name = &context.func.params.user_named_funcs()[name];
+                    Target::Symbol(Reference::ALL[name.namespace as usize], SymbolId::from_raw(name.index))
+                }
+                FinalizedRelocTarget::ExternalName(ExternalName::LibCall(LibCall::Memcpy)) => Target::Library("memcpy"),
+                FinalizedRelocTarget::ExternalName(ExternalName::LibCall(LibCall::Memmove)) => {
+                    Target::Library("memmove")
+                }
+                FinalizedRelocTarget::ExternalName(ExternalName::LibCall(LibCall::Memset)) => Target::Library("memset"),
+                ref other => bail!("Cranelift asks for an unknown symbol, {other:?}"),
+            };
+            self.fields.push((start + relocation.offset as usize, target));
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Vec<u8>> {
+        self.add_data();
+        self.add_symbols();
+        for (field, target) in std::mem::take(&mut self.fields) {
+            self.fill(field, target)?;
+        }
+        self.add_constructors()?;
+        self.object.set_section_data(self.text, self.code, FUNCTION_ALIGNMENT as u64);
+        // Says that the stack need not be executable.
+        self.object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
+        Ok(self.object.write()?)
+    }
+
+    fn add_data(&mut self) {
+        for data in &self.unit.data {
+            self.definitions[data.symbol] = Some(match &data.contents {
+                Contents::Zeroed(layout) => {
+                    let section = self.object.section_id(StandardSection::UninitializedData);
+                    let offset = self.object.append_section_bss(section, layout.size.max(1), layout.align.into());
+                    Definition { section, offset, size: layout.size }
+                }
+                Contents::Text(bytes) => {
+                    let section = self.object.section_id(StandardSection::ReadOnlyData);
+                    Definition {
+                        section,
+                        offset: self.object.append_section_data(section, bytes, 1),
+                        size: bytes.len() as u64,
+                    }
+                }
+            });
+        }
+    }
+
+    fn add_symbols(&mut self) {
+        for (id, symbol) in self.unit.symbols.iter_enumerated() {
+            if self.definitions[id].is_some() && !symbol.name.is_empty() {
+                self.symbol(id);
+            }
+        }
+        for alias in &self.unit.aliases {
+            self.add_symbol(&alias.name, Linkage::Public, self.definitions[alias.target]);
+        }
+    }
+
+    /// An undefined symbol is added on first use, so that one which is only declared needs no definition.
+    fn symbol(&mut self, id: SymbolId) -> write::SymbolId {
+        let symbol = &self.unit.symbols[id];
+        let added =
+            self.symbols[id].unwrap_or_else(|| self.add_symbol(&symbol.name, symbol.linkage, self.definitions[id]));
+        *self.symbols[id].insert(added)
+    }
+
+    fn add_symbol(&mut self, name: &str, linkage: Linkage, definition: Option<Definition>) -> write::SymbolId {
+        self.object.add_symbol(write::Symbol {
+            name: name.into(),
+            value: definition.map_or(0, |definition| definition.offset),
+            size: definition.map_or(0, |definition| definition.size),
+            kind: match definition {
+                Some(definition) if definition.section != self.text => SymbolKind::Data,
+                _ => SymbolKind::Text,
+            },
+            scope: match linkage {
+                Linkage::Internal => SymbolScope::Compilation,
+                Linkage::Hidden | Linkage::Shared => SymbolScope::Linkage,
+                _ => SymbolScope::Dynamic,
+            },
+            weak: matches!(linkage, Linkage::Shared | Linkage::Weak),
+            section: definition
+                .map_or(SymbolSection::Undefined, |definition| SymbolSection::Section(definition.section)),
+            flags: SymbolFlags::None,
+        })
+    }
+
+    fn fill(&mut self, field: usize, target: Target) -> Result<()> {
+        let (symbol, offset, kind) = match target {
+            Target::Library(name) => {
+                let known = self.object.symbol_id(name.as_bytes());
+                (known.unwrap_or_else(|| self.add_symbol(name, Linkage::Foreign, None)), 0, elf::R_X86_64_PLT32)
+            }
+            Target::Symbol(Reference::VariadicCall, id) => {
+                let stub = self.stub(id)?;
+                return self.point(field, stub);
+            }
+            Target::Symbol(Reference::TableEntry, id) => (self.symbol(id), 0, elf::R_X86_64_GOTPCREL),
+            Target::Symbol(_, id) => {
+                match self.definitions[id].filter(|_| self.unit.symbols[id].linkage != Linkage::Weak) {
+                    Some(Definition { section, offset, .. }) if section == self.text => {
+                        return self.point(field, offset as usize);
+                    }
+                    Some(Definition { section, offset, .. }) => {
+                        (self.object.section_symbol(section), offset, elf::R_X86_64_PC32)
+                    }
+                    None => (self.symbol(id), 0, elf::R_X86_64_PLT32),
+                }
+            }
+        };
+        let addend = offset.cast_signed() - FIELD_SIZE as i64;
+        let flags = RelocationFlags::Elf { r_type: kind };
+        Ok(self.object.add_relocation(self.text, Relocation { offset: field as u64, symbol, addend, flags })?)
+    }
+
+    /// Points a field at another place in the code.
+    fn point(&mut self, field: usize, target: usize) -> Result<()> {
+        let distance = i32::try_from(target as i64 - (field + FIELD_SIZE) as i64)?;
+        self.code[field..][..FIELD_SIZE].copy_from_slice(&distance.to_le_bytes());
+        Ok(())
+    }
+
+    fn stub(&mut self, callee: SymbolId) -> Result<usize> {
+        if let Some(&stub) = self.stubs.get(&callee) {
+            return Ok(stub);
+        }
+        let stub = self.code.len();
+        self.stubs.insert(callee, stub);
+        self.code.extend(VARIADIC_STUB.into_iter().chain([0; FIELD_SIZE]));
+        self.fill(stub + VARIADIC_STUB.len(), Target::Symbol(Reference::Call, callee))?;
+        Ok(stub)
+    }
+
+    fn add_constructors(&mut self) -> Result<()> {
+        if self.unit.constructors.is_empty() {
+            return Ok(());
+        }
+        let section = self.object.add_section(Vec::new(), b".init_array".to_vec(), SectionKind::Data);
+        self.object.section_mut(section).flags =
+            SectionFlags::Elf { sh_type: elf::SHT_INIT_ARRAY, sh_flags: elf::SHF_ALLOC | elf::SHF_WRITE };
+        for &constructor in &self.unit.constructors {
+            let offset = self.object.append_section_data(section, &[0; 8], 8);
+            let (symbol, flags) = (self.symbol(constructor), RelocationFlags::Elf { r_type: elf::R_X86_64_64 });
+            self.object.add_relocation(section, Relocation { offset, symbol, addend: 0, flags })?;
+        }
+        Ok(())
+    }
+}

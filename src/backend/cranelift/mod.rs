@@ -1,0 +1,97 @@
+//! The Cranelift back end: for code that is wanted at once, without optimisation or debug information.
+
+mod elf;
+mod function;
+mod switch;
+
+use std::cell::RefCell;
+use std::sync::LazyLock;
+
+use anyhow::{Result, anyhow};
+use cranelift_codegen::Context;
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::settings::{self, Configurable};
+
+use super::has_large_data;
+use crate::unit::{Callee, Function, Instruction, Linkage, Parameter, Unit};
+use elf::Writer;
+use function::Translator;
+
+/// Well below where Cranelift's 32-bit frame offsets give out.
+const MAX_FRAME_SIZE: u64 = 64 << 20;
+
+const SETTINGS: [(&str, &str); 9] = [
+    ("opt_level", "none"),
+    ("regalloc_algorithm", "single_pass"),
+    ("enable_verifier", "false"),
+    ("unwind_info", "false"),
+    // Debuggers and profilers have no unwind tables to go by.
+    ("preserve_frame_pointers", "true"),
+    ("enable_probestack", "true"),
+    ("probestack_strategy", "inline"),
+    // Every reference is "colocated", hence relative, and `elf` picks the relocation. Cranelift's own
+    // position-independent mode would send even a string's address through the global offset table.
+    ("is_pic", "false"),
+    ("use_colocated_libcalls", "true"),
+];
+
+static ISA: LazyLock<OwnedTargetIsa> = LazyLock::new(|| {
+    let mut flags = settings::builder();
+    for (name, value) in SETTINGS {
+        flags.set(name, value).expect("Cranelift has this setting");
+    }
+    let target = isa::lookup_by_name("x86_64-unknown-linux-gnu").expect("Cranelift is built with this target");
+    target.finish(settings::Flags::new(flags)).expect("the settings agree")
+});
+
+pub fn can_compile(unit: &Unit) -> bool {
+    // Cranelift aligns stack arguments to 8 bytes, and frames to 16.
+    let arguments_fit = unit.signatures.iter().all(|signature| {
+        let mut copies = signature.parameters.iter().filter_map(|parameter| match parameter {
+            Parameter::Memory(layout) => Some(layout),
+            _ => None,
+        });
+        copies.clone().map(|layout| layout.size).fold(0, u64::saturating_add) <= MAX_FRAME_SIZE
+            && copies.all(|layout| layout.align <= 8)
+    });
+    let frame_fits = |function: &Function| {
+        function.slots.iter().map(|slot| slot.layout.size).fold(0, u64::saturating_add) <= MAX_FRAME_SIZE
+            && function.slots.iter().all(|slot| slot.layout.align <= 16)
+    };
+    unit.debug.is_none()
+        && !has_large_data(unit)
+        && arguments_fit
+        && unit.functions.iter().all(frame_fits)
+        && !has_indirect_variadic_call(unit)
+}
+
+/// A variadic call goes through a stub, which must know its callee.
+fn has_indirect_variadic_call(unit: &Unit) -> bool {
+    unit.signatures.iter().any(|signature| signature.fixed_parameters.is_some())
+        && unit.functions.iter().flat_map(|function| &function.code).any(|instruction| {
+            matches!(instruction, Instruction::Call(call)
+                if matches!(call.callee, Callee::Indirect(_)) && unit.signatures[call.signature].fixed_parameters.is_some())
+        })
+}
+
+pub fn compile(unit: &Unit) -> Result<Vec<u8>> {
+    thread_local! {
+        /// Kept for its allocations.
+        static CONTEXT: RefCell<Context> = RefCell::new(Context::new());
+    }
+    let mut writer = Writer::new(unit);
+    CONTEXT.with_borrow_mut(|context| -> Result<()> {
+        for function in &unit.functions {
+            if unit.symbols[function.symbol].linkage == Linkage::Inlinable {
+                continue;
+            }
+            context.clear();
+            Translator::translate(unit, function, &mut context.func);
+            context.compile(&**ISA, &mut ControlPlane::default()).map_err(|error| anyhow!("{}", error.inner))?;
+            writer.add_function(function.symbol, context)?;
+        }
+        Ok(())
+    })?;
+    writer.finish()
+}

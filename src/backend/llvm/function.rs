@@ -1,0 +1,349 @@
+//! Translates the body of one function to LLVM IR.
+
+use anyhow::Result;
+use index_vec::{IndexVec, index_vec};
+use inkwell::basic_block::BasicBlock;
+use inkwell::builder::Builder;
+use inkwell::context::Context;
+use inkwell::llvm_sys::core::LLVMBuildFreeze;
+use inkwell::values::{
+    AsValueRef, BasicValue, BasicValueEnum, FunctionValue, InstructionOpcode, IntValue, PointerValue,
+};
+use inkwell::{FloatPredicate, IntPredicate};
+
+use super::debug::{DebugInfo, Scopes};
+use super::symbols::Symbols;
+use super::types;
+use crate::backend::slots;
+use crate::unit::{
+    Address, Base, BinaryOp, BlockId, Call, Callee, Comparison, Conversion, Function, Instruction, Scalar, SlotId,
+    Switch, UnaryOp, ValueId,
+};
+
+pub fn translate<'ctx>(
+    context: &'ctx Context,
+    symbols: &Symbols<'_, 'ctx>,
+    debug: Option<&mut DebugInfo>,
+    function: &Function,
+) -> Result<()> {
+    let target = symbols.function(function.symbol);
+    for (parameter, name) in target.get_param_iter().zip(&function.parameter_names) {
+        parameter.set_name(name);
+    }
+    let mut blocks = index_vec![None; function.block_count as usize];
+    for instruction in &function.code {
+        if let Instruction::Label(block) = *instruction {
+            let name = if block.index() == 0 { "entry" } else { "block" };
+            blocks[block] = Some(context.append_basic_block(target, name));
+        }
+    }
+    let mut body = Body {
+        context,
+        builder: context.create_builder(),
+        symbols,
+        function,
+        target,
+        blocks,
+        slots: IndexVec::new(),
+        values: IndexVec::with_capacity(function.code.len()),
+        scopes: None,
+    };
+    let entry = body.block(BlockId::new(0));
+    body.builder.position_at_end(entry);
+    body.allocate_slots()?;
+    if let Some((debug, description)) = debug.zip(function.debug.as_ref()) {
+        body.scopes = Some(debug.describe_function(target, entry, description, &body.slots));
+    }
+    for instruction in &function.code {
+        let value = body.instruction(instruction)?;
+        body.values.push(value);
+    }
+    Ok(())
+}
+
+struct Body<'a, 'ctx> {
+    context: &'ctx Context,
+    builder: Builder<'ctx>,
+    symbols: &'a Symbols<'a, 'ctx>,
+    function: &'a Function,
+    target: FunctionValue<'ctx>,
+    blocks: IndexVec<BlockId, Option<BasicBlock<'ctx>>>,
+    slots: IndexVec<SlotId, PointerValue<'ctx>>,
+    /// A comparison is kept as an `i1`, and a call with two results as the pair.
+    values: IndexVec<ValueId, Option<BasicValueEnum<'ctx>>>,
+    scopes: Option<Scopes>,
+}
+
+impl<'ctx> Body<'_, 'ctx> {
+    fn allocate_slots(&mut self) -> Result<()> {
+        for (slot, usage) in self.function.slots.iter().zip(slots::uses(self.function)) {
+            let ty = match usage.scalar {
+                Some(scalar) => types::scalar(self.context, scalar),
+                None => types::bytes(self.context, slot.layout.size).into(),
+            };
+            let pointer = self.builder.build_alloca(ty, &slot.name)?;
+            set_alignment(pointer, slot.layout.align)?;
+            self.slots.push(pointer);
+        }
+        Ok(())
+    }
+
+    fn instruction(&self, instruction: &Instruction) -> Result<Option<BasicValueEnum<'ctx>>> {
+        let builder = &self.builder;
+        Ok(Some(match *instruction {
+            Instruction::Parameter(index) => return Ok(self.target.get_nth_param(index)),
+            Instruction::Constant(scalar, bits) => self.constant(scalar, bits)?,
+            Instruction::SymbolAddress(symbol) => self.symbols.globals[symbol].as_pointer_value().into(),
+            Instruction::AddressOf(address) => self.address(address)?.into(),
+            Instruction::Offset { base, index, stride } => self.offset(base, index, stride)?.into(),
+            Instruction::Load(scalar, address) => {
+                let loaded = builder.build_load(types::scalar(self.context, scalar), self.address(address)?, "")?;
+                set_alignment(loaded, self.alignment(address))?;
+                loaded
+            }
+            Instruction::Unary(op, operand) => match (op, self.value(operand)?) {
+                (_, BasicValueEnum::FloatValue(float)) => builder.build_float_neg(float, "")?.into(),
+                (UnaryOp::Negate, integer) => builder.build_int_neg(integer.into_int_value(), "")?.into(),
+                (UnaryOp::Complement, integer) => builder.build_not(integer.into_int_value(), "")?.into(),
+            },
+            Instruction::Binary(op, left, right) => {
+                let (left, right) = (self.value(left)?, self.value(right)?);
+                builder.build_binop(binary_opcode(op, left.is_float_value()), left, right, "")?
+            }
+            Instruction::Compare(comparison, left, right) => self.compare(comparison, left, right)?.into(),
+            Instruction::Convert(conversion, operand, to) => self.convert(conversion, operand, to)?,
+            Instruction::Call(ref call) => return self.call(call),
+            Instruction::SecondResult(call) => {
+                builder.build_extract_value(self.kept(call).into_struct_value(), 1, "")?
+            }
+            _ => return self.effect(instruction).map(|()| None),
+        }))
+    }
+
+    /// Translates an instruction that yields no value.
+    fn effect(&self, instruction: &Instruction) -> Result<()> {
+        let builder = &self.builder;
+        match *instruction {
+            Instruction::Label(block) => builder.position_at_end(self.block(block)),
+            Instruction::Position { line, scope } => {
+                self.scopes.iter().for_each(|scopes| scopes.move_to(builder, line, scope));
+            }
+            Instruction::Store(address, value) => {
+                builder
+                    .build_store(self.address(address)?, self.value(value)?)?
+                    .set_alignment(self.alignment(address))?;
+            }
+            Instruction::Copy { to, from, size } => {
+                let are_apart = matches!((to.base, from.base), (Base::Slot(one), Base::Slot(other)) if one != other);
+                let copy = if are_apart { Builder::build_memcpy } else { Builder::build_memmove };
+                let (target, source) = (self.address(to)?, self.address(from)?);
+                copy(builder, target, self.alignment(to), source, self.alignment(from), self.int64(size))?;
+            }
+            Instruction::Zero { to, size } => {
+                let zero = self.context.i8_type().const_zero();
+                builder.build_memset(self.address(to)?, self.alignment(to), zero, self.int64(size))?;
+            }
+            Instruction::Jump(block) => _ = builder.build_unconditional_branch(self.block(block))?,
+            Instruction::Branch { condition, then, otherwise } => {
+                builder.build_conditional_branch(
+                    self.condition(condition)?,
+                    self.block(then),
+                    self.block(otherwise),
+                )?;
+            }
+            Instruction::Switch(ref switch) => self.switch(switch)?,
+            Instruction::Return([Some(first), Some(second)]) => {
+                builder.build_aggregate_return(&[self.value(first)?, self.value(second)?])?;
+            }
+            Instruction::Return([Some(only), None]) => _ = builder.build_return(Some(&self.value(only)?))?,
+            Instruction::Return(_) => _ = builder.build_return(None)?,
+            Instruction::Unreachable => _ = builder.build_unreachable()?,
+            _ => unreachable!("the instruction yields a value"),
+        }
+        Ok(())
+    }
+
+    fn block(&self, block: BlockId) -> BasicBlock<'ctx> {
+        self.blocks[block].expect("a block that is jumped to has a label")
+    }
+
+    fn kept(&self, id: ValueId) -> BasicValueEnum<'ctx> {
+        self.values[id].expect("an operand yields a value")
+    }
+
+    fn value(&self, id: ValueId) -> Result<BasicValueEnum<'ctx>> {
+        Ok(match (self.kept(id), &self.function.code[id]) {
+            (BasicValueEnum::StructValue(pair), _) => self.builder.build_extract_value(pair, 0, "")?,
+            (BasicValueEnum::IntValue(bit), Instruction::Compare(..)) => {
+                self.builder.build_int_z_extend(bit, self.context.i8_type(), "")?.into()
+            }
+            (value, _) => value,
+        })
+    }
+
+    fn condition(&self, id: ValueId) -> Result<IntValue<'ctx>> {
+        if let Instruction::Compare(..) = self.function.code[id] {
+            return Ok(self.kept(id).into_int_value());
+        }
+        let byte = self.value(id)?.into_int_value();
+        Ok(self.builder.build_int_compare(IntPredicate::NE, byte, byte.get_type().const_zero(), "")?)
+    }
+
+    fn int64(&self, bits: u64) -> IntValue<'ctx> {
+        self.context.i64_type().const_int(bits, false)
+    }
+
+    fn constant(&self, scalar: Scalar, bits: u64) -> Result<BasicValueEnum<'ctx>> {
+        let ty = types::scalar(self.context, scalar);
+        Ok(match scalar {
+            Scalar::F32 => self.builder.build_bit_cast(self.context.i32_type().const_int(bits, false), ty, "")?,
+            Scalar::F64 => self.builder.build_bit_cast(self.int64(bits), ty, "")?,
+            Scalar::Pointer => self.int64(bits).const_to_pointer(ty.into_pointer_type()).into(),
+            _ => ty.into_int_type().const_int(bits, false).into(),
+        })
+    }
+
+    fn address(&self, address: Address) -> Result<PointerValue<'ctx>> {
+        let base = match address.base {
+            Base::Slot(slot) => self.slots[slot],
+            Base::Value(value) => self.value(value)?.into_pointer_value(),
+        };
+        if address.offset == 0 {
+            return Ok(base);
+        }
+        self.step(base, self.int64(i64::from(address.offset).cast_unsigned()), 1)
+    }
+
+    /// What is known of it: a pointer may lead into a packed struct.
+    fn alignment(&self, address: Address) -> u32 {
+        match address.base {
+            Base::Slot(slot) => {
+                1 << (self.function.slots[slot].layout.align | address.offset.cast_unsigned()).trailing_zeros()
+            }
+            Base::Value(_) => 1,
+        }
+    }
+
+    fn offset(&self, base: ValueId, index: ValueId, stride: i64) -> Result<PointerValue<'ctx>> {
+        let mut index = self.value(index)?.into_int_value();
+        if stride < 0 {
+            index = self.builder.build_int_neg(index, "")?;
+        }
+        self.step(self.value(base)?.into_pointer_value(), index, stride.unsigned_abs())
+    }
+
+    fn step(&self, base: PointerValue<'ctx>, index: IntValue<'ctx>, stride: u64) -> Result<PointerValue<'ctx>> {
+        let element = match stride {
+            1 => types::scalar(self.context, Scalar::I8),
+            _ => types::bytes(self.context, stride).into(),
+        };
+        // SAFETY: a single index suits any element type.
+        Ok(unsafe { self.builder.build_gep(element, base, &[index], "") }?)
+    }
+
+    fn compare(&self, comparison: Comparison, left: ValueId, right: ValueId) -> Result<IntValue<'ctx>> {
+        let (integer, float) = predicates(comparison);
+        Ok(match (self.value(left)?, self.value(right)?) {
+            (BasicValueEnum::FloatValue(left), right) => {
+                self.builder.build_float_compare(float, left, right.into_float_value(), "")?
+            }
+            (BasicValueEnum::PointerValue(left), right) => {
+                self.builder.build_int_compare(integer, left, right.into_pointer_value(), "")?
+            }
+            (left, right) => {
+                self.builder.build_int_compare(integer, left.into_int_value(), right.into_int_value(), "")?
+            }
+        })
+    }
+
+    fn convert(&self, conversion: Conversion, operand: ValueId, to: Scalar) -> Result<BasicValueEnum<'ctx>> {
+        let opcode = match conversion {
+            Conversion::Truncate => InstructionOpcode::Trunc,
+            Conversion::SignExtend => InstructionOpcode::SExt,
+            Conversion::ZeroExtend => InstructionOpcode::ZExt,
+            Conversion::SignedToFloat => InstructionOpcode::SIToFP,
+            Conversion::UnsignedToFloat => InstructionOpcode::UIToFP,
+            Conversion::FloatToSigned => InstructionOpcode::FPToSI,
+            Conversion::FloatToUnsigned => InstructionOpcode::FPToUI,
+            Conversion::FloatToFloat if to == Scalar::F64 => InstructionOpcode::FPExt,
+            Conversion::FloatToFloat => InstructionOpcode::FPTrunc,
+            Conversion::IntegerToPointer => InstructionOpcode::IntToPtr,
+            Conversion::PointerToInteger => InstructionOpcode::PtrToInt,
+        };
+        let converted = self.builder.build_cast(opcode, self.value(operand)?, types::scalar(self.context, to), "")?;
+        if !matches!(conversion, Conversion::FloatToSigned | Conversion::FloatToUnsigned) {
+            return Ok(converted);
+        }
+        // A float that does not fit gives poison, where the Unit promises some value.
+        // SAFETY: the builder stands in a block, and inkwell has no call for this instruction.
+        Ok(unsafe {
+            BasicValueEnum::new(LLVMBuildFreeze(self.builder.as_mut_ptr(), converted.as_value_ref(), c"".as_ptr()))
+        })
+    }
+
+    fn call(&self, call: &Call) -> Result<Option<BasicValueEnum<'ctx>>> {
+        let callee = match call.callee {
+            Callee::Direct(symbol) => self.symbols.globals[symbol].as_pointer_value(),
+            Callee::Indirect(pointer) => self.value(pointer)?.into_pointer_value(),
+        };
+        let arguments = call.arguments.iter().map(|&id| Ok(self.value(id)?.into())).collect::<Result<Vec<_>>>()?;
+        if let Some(scopes) = &self.scopes {
+            scopes.leave_prologue(&self.builder);
+        }
+        let prototype = &self.symbols.prototypes[call.signature];
+        let site = self.builder.build_indirect_call(prototype.ty, callee, &arguments, "")?;
+        for &(place, attribute) in &prototype.attributes {
+            site.add_attribute(place, attribute);
+        }
+        Ok(site.try_as_basic_value().basic())
+    }
+
+    fn switch(&self, switch: &Switch) -> Result<()> {
+        let subject = self.value(switch.subject)?.into_int_value();
+        let case = |&(bits, block): &(u64, BlockId)| (subject.get_type().const_int(bits, false), self.block(block));
+        let cases: Vec<_> = switch.cases.iter().map(case).collect();
+        self.builder.build_switch(subject, self.block(switch.default), &cases)?;
+        Ok(())
+    }
+}
+
+fn set_alignment<'ctx>(value: impl BasicValue<'ctx>, alignment: u32) -> Result<()> {
+    Ok(value.as_instruction_value().expect("memory operations are never folded").set_alignment(alignment)?)
+}
+
+fn binary_opcode(op: BinaryOp, is_float: bool) -> InstructionOpcode {
+    match op {
+        BinaryOp::Add if is_float => InstructionOpcode::FAdd,
+        BinaryOp::Subtract if is_float => InstructionOpcode::FSub,
+        BinaryOp::Multiply if is_float => InstructionOpcode::FMul,
+        BinaryOp::Divide if is_float => InstructionOpcode::FDiv,
+        BinaryOp::Add => InstructionOpcode::Add,
+        BinaryOp::Subtract => InstructionOpcode::Sub,
+        BinaryOp::Multiply => InstructionOpcode::Mul,
+        BinaryOp::Divide => InstructionOpcode::SDiv,
+        BinaryOp::DivideUnsigned => InstructionOpcode::UDiv,
+        BinaryOp::Remainder => InstructionOpcode::SRem,
+        BinaryOp::RemainderUnsigned => InstructionOpcode::URem,
+        BinaryOp::And => InstructionOpcode::And,
+        BinaryOp::Or => InstructionOpcode::Or,
+        BinaryOp::Xor => InstructionOpcode::Xor,
+        BinaryOp::ShiftLeft => InstructionOpcode::Shl,
+        BinaryOp::ShiftRight => InstructionOpcode::AShr,
+        BinaryOp::ShiftRightUnsigned => InstructionOpcode::LShr,
+    }
+}
+
+fn predicates(comparison: Comparison) -> (IntPredicate, FloatPredicate) {
+    match comparison {
+        Comparison::Equal => (IntPredicate::EQ, FloatPredicate::OEQ),
+        Comparison::NotEqual => (IntPredicate::NE, FloatPredicate::UNE),
+        Comparison::Less => (IntPredicate::SLT, FloatPredicate::OLT),
+        Comparison::LessOrEqual => (IntPredicate::SLE, FloatPredicate::OLE),
+        Comparison::Greater => (IntPredicate::SGT, FloatPredicate::OGT),
+        Comparison::GreaterOrEqual => (IntPredicate::SGE, FloatPredicate::OGE),
+        Comparison::Below => (IntPredicate::ULT, FloatPredicate::OLT),
+        Comparison::BelowOrEqual => (IntPredicate::ULE, FloatPredicate::OLE),
+        Comparison::Above => (IntPredicate::UGT, FloatPredicate::OGT),
+        Comparison::AboveOrEqual => (IntPredicate::UGE, FloatPredicate::OGE),
+    }
+}

@@ -1,0 +1,119 @@
+//! The LLVM back end: for optimised code, debug information, assembly and IR.
+
+mod debug;
+mod debug_types;
+mod function;
+mod pipeline;
+mod symbols;
+mod types;
+
+use std::cell::RefCell;
+use std::sync::Once;
+
+use anyhow::{Context as _, Result, anyhow};
+use inkwell::OptimizationLevel;
+use inkwell::context::Context;
+use inkwell::llvm_sys::core::LLVMContextSetDiscardValueNames;
+use inkwell::module::{FlagBehavior, Module};
+use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
+
+use super::{Cpu, Options, Output, has_large_data};
+use crate::unit::Unit;
+use debug::DebugInfo;
+use symbols::Symbols;
+
+const TRIPLE: &str = "x86_64-unknown-linux-gnu";
+
+/// LLVM recurses over chains of values and of types.
+const STACK_SIZE: usize = 256 << 20;
+
+pub fn version() -> String {
+    let (major, minor, patch) = inkwell::support::get_llvm_version();
+    format!("{major}.{minor}.{patch}")
+}
+
+/// Registers the target, on the first call.
+pub fn initialize() {
+    static ONCE: Once = Once::new();
+    let parts = InitializationConfig { asm_parser: false, disassembler: false, ..InitializationConfig::default() };
+    ONCE.call_once(|| Target::initialize_x86(&parts));
+}
+
+pub fn compile(unit: &Unit, options: &Options, output: Output) -> Result<Vec<u8>> {
+    thread_local! {
+        /// Making a machine costs as much as compiling a small module.
+        static MACHINE: RefCell<Option<(MachineKind, TargetMachine)>> = const { RefCell::new(None) };
+    }
+    let kind = MachineKind { cpu: options.cpu.clone(), opt_level: options.opt_level, large_data: has_large_data(unit) };
+    let machine = match MACHINE.take() {
+        Some((kept, machine)) if kept == kind => machine,
+        _ => kind.create()?,
+    };
+    let bytes = stacker::grow(STACK_SIZE, || generate(unit, options, output, &machine));
+    MACHINE.set(Some((kind, machine)));
+    bytes
+}
+
+#[derive(PartialEq)]
+struct MachineKind {
+    cpu: Cpu,
+    opt_level: u8,
+    large_data: bool,
+}
+
+impl MachineKind {
+    fn create(&self) -> Result<TargetMachine> {
+        initialize();
+        let level = match self.opt_level {
+            0 => OptimizationLevel::None,
+            1 => OptimizationLevel::Less,
+            2 => OptimizationLevel::Default,
+            _ => OptimizationLevel::Aggressive,
+        };
+        let model = if self.large_data { CodeModel::Medium } else { CodeModel::Small };
+        let triple = TargetTriple::create(TRIPLE);
+        let target = Target::from_triple(&triple).map_err(|message| anyhow!("{message}"))?;
+        target
+            .create_target_machine(&triple, &self.cpu.name, &self.cpu.features, level, RelocMode::PIC, model)
+            .context("LLVM cannot make a target machine")
+    }
+}
+
+fn generate(unit: &Unit, options: &Options, output: Output, machine: &TargetMachine) -> Result<Vec<u8>> {
+    // A context remembers types and constants, so a shared one would grow and could carry history into the output.
+    let context = Context::create();
+    // SAFETY: the context is alive.
+    unsafe { LLVMContextSetDiscardValueNames(context.raw(), (output == Output::Object).into()) };
+    let module = context.create_module(&unit.name);
+    module.set_triple(&machine.get_triple());
+    module.set_data_layout(&machine.get_target_data().get_data_layout());
+    translate(&context, &module, unit, options)?;
+    module.verify().map_err(|message| anyhow!("LLVM rejects the IR: {}", message.to_string_lossy()))?;
+    pipeline::run(&module, options, machine)?;
+    let file_type = match output {
+        Output::LlvmIr => return Ok(module.print_to_string().to_bytes().to_vec()),
+        Output::Assembly => FileType::Assembly,
+        Output::Object => FileType::Object,
+    };
+    let buffer = machine.write_to_memory_buffer(&module, file_type).map_err(|message| anyhow!("{message}"))?;
+    Ok(buffer.as_slice().to_vec())
+}
+
+fn translate<'ctx>(context: &'ctx Context, module: &Module<'ctx>, unit: &Unit, options: &Options) -> Result<()> {
+    let symbols = Symbols::declare(context, module, unit, options);
+    let mut debug = unit.debug.as_ref().map(|debug| {
+        for (flag, value) in
+            [("Dwarf Version", 5), ("Debug Info Version", inkwell::debug_info::debug_metadata_version())]
+        {
+            module.add_basic_value_flag(flag, FlagBehavior::Warning, context.i32_type().const_int(value.into(), false));
+        }
+        DebugInfo::new(context, module, debug, &symbols, options.opt_level > 0)
+    });
+    for function in unit.functions.iter().filter(|function| symbols.wants_body(function.symbol)) {
+        function::translate(context, &symbols, debug.as_mut(), function)?;
+    }
+    if let Some(debug) = debug {
+        debug.finish();
+    }
+    Ok(())
+}

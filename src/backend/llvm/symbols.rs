@@ -1,0 +1,197 @@
+//! Declares a Unit's functions, and defines its data, aliases and constructors.
+
+use std::borrow::Cow;
+
+use index_vec::{IndexVec, index_vec};
+use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::context::Context;
+use inkwell::llvm_sys::core::LLVMAddAlias2;
+use inkwell::module::{self, Module};
+use inkwell::types::AsTypeRef;
+use inkwell::values::{AsValueRef, FunctionValue, GlobalValue};
+use inkwell::{AddressSpace, GlobalVisibility};
+
+use super::pipeline;
+use super::types::{self, Prototype};
+use crate::backend::Options;
+use crate::unit::{Contents, Linkage, SignatureId, Symbol, SymbolId, Unit};
+
+/// C functions that come back a second time, which C compilers too know by name.
+const RETURNS_TWICE: [&str; 6] = ["setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "vfork", "getcontext"];
+
+/// C functions that the optimiser may call of its own accord.
+const SYNTHESISED: [&str; 16] = [
+    "memcpy", "memmove", "memset", "memcmp", "bcmp", "memchr", "strlen", "strcpy", "stpcpy", "puts", "putchar",
+    "fputs", "fputc", "fwrite", "calloc", "exp2",
+];
+
+pub struct Symbols<'a, 'ctx> {
+    unit: &'a Unit,
+    is_optimized: bool,
+    pub prototypes: IndexVec<SignatureId, Prototype<'ctx>>,
+    pub globals: IndexVec<SymbolId, GlobalValue<'ctx>>,
+}
+
+impl<'a, 'ctx> Symbols<'a, 'ctx> {
+    pub fn declare(context: &'ctx Context, module: &Module<'ctx>, unit: &'a Unit, options: &Options) -> Self {
+        let prototypes = unit.signatures.iter().map(|signature| Prototype::new(context, signature)).collect();
+        let mut symbols = Self { unit, is_optimized: options.opt_level > 0, prototypes, globals: IndexVec::new() };
+        let mut contents = index_vec![None; unit.symbols.len()];
+        for data in &unit.data {
+            contents[data.symbol] = Some(&data.contents);
+        }
+        for (id, symbol) in unit.symbols.iter_enumerated() {
+            let global = match symbol.signature {
+                Some(signature) => declare_function(context, module, symbol, &symbols.prototypes[signature]),
+                None => define_data(context, module, symbol, contents[id]),
+            };
+            symbols.set_linkage(module, global, symbol);
+            symbols.globals.push(global);
+        }
+        symbols.describe_bodies(context, options);
+        symbols.define_aliases(module);
+        symbols.define_constructors(context, module);
+        symbols
+    }
+
+    /// A copy for inlining is of no use unless something inlines.
+    pub fn wants_body(&self, symbol: SymbolId) -> bool {
+        self.is_optimized || self.unit.symbols[symbol].linkage != Linkage::Inlinable
+    }
+
+    pub fn function(&self, symbol: SymbolId) -> FunctionValue<'ctx> {
+        // SAFETY: the value is alive, and inkwell checks that it is a function.
+        unsafe { FunctionValue::new(self.globals[symbol].as_value_ref()) }.expect("the symbol has a signature")
+    }
+
+    fn set_linkage(&self, module: &Module<'ctx>, global: GlobalValue<'ctx>, symbol: &Symbol) {
+        match symbol.linkage {
+            // The linker sees that an imported function is hidden and calls it directly. The JIT, which may
+            // have put it far away, is left free not to.
+            Linkage::Foreign | Linkage::Public => {}
+            Linkage::Imported if symbol.signature.is_some() => {}
+            Linkage::Imported => {
+                // It may be large data, or lie beyond some. The section makes LLVM use a 64-bit offset.
+                global.set_visibility(GlobalVisibility::Hidden);
+                global.set_section(Some(".lbss"));
+            }
+            Linkage::Inlinable if self.is_optimized => global.set_linkage(module::Linkage::AvailableExternally),
+            Linkage::Inlinable => {}
+            Linkage::Internal if symbol.name.is_empty() => global.set_linkage(module::Linkage::Private),
+            Linkage::Internal => global.set_linkage(module::Linkage::Internal),
+            Linkage::Hidden => global.set_visibility(GlobalVisibility::Hidden),
+            Linkage::Shared => {
+                global.set_linkage(module::Linkage::LinkOnceODR);
+                global.set_visibility(GlobalVisibility::Hidden);
+                global.set_comdat(module.get_or_insert_comdat(&symbol.name));
+            }
+            Linkage::Weak => global.set_linkage(module::Linkage::WeakAny),
+        }
+    }
+
+    fn describe_bodies(&self, context: &Context, options: &Options) {
+        let common = self.body_attributes(context, options);
+        for function in self.unit.functions.iter().filter(|function| self.wants_body(function.symbol)) {
+            let add = |attribute| self.function(function.symbol).add_attribute(AttributeLoc::Function, attribute);
+            common.iter().copied().for_each(add);
+            if self.is_optimized && pipeline::is_too_large(function) {
+                add(types::attribute(context, "optnone", 0));
+                add(types::attribute(context, "noinline", 0));
+            }
+        }
+    }
+
+    fn body_attributes(&self, context: &Context, options: &Options) -> Vec<Attribute> {
+        const ASYNCHRONOUS_UNWIND_TABLE: u64 = 2;
+        let mut attributes = vec![
+            types::attribute(context, "uwtable", ASYNCHRONOUS_UNWIND_TABLE),
+            types::attribute(context, "nounwind", 0),
+            context.create_string_attribute("probe-stack", "inline-asm"),
+            context.create_string_attribute("target-cpu", &options.cpu.name),
+        ];
+        if !options.cpu.features.is_empty() {
+            attributes.push(context.create_string_attribute("target-features", &options.cpu.features));
+        }
+        if !self.is_optimized {
+            attributes.push(context.create_string_attribute("frame-pointer", "all"));
+        }
+        // Or else the loop in a user's own `memset` would become a call of itself.
+        for alias in self.unit.aliases.iter().filter(|alias| SYNTHESISED.contains(&alias.name.as_str())) {
+            attributes.push(context.create_string_attribute(&format!("no-builtin-{}", alias.name), ""));
+        }
+        attributes
+    }
+
+    fn define_aliases(&self, module: &Module<'ctx>) {
+        for alias in &self.unit.aliases {
+            let target = self.function(alias.target);
+            // SAFETY: the target and its type belong to this module, and an alias is a global value.
+            let global = unsafe {
+                let ty = target.get_type().as_type_ref();
+                GlobalValue::new(LLVMAddAlias2(module.as_mut_ptr(), ty, 0, target.as_value_ref(), c"".as_ptr()))
+            };
+            global.set_name(&spelled(&alias.name));
+        }
+    }
+
+    fn define_constructors(&self, context: &'ctx Context, module: &Module<'ctx>) {
+        let priority = context.i32_type().const_int(u16::MAX.into(), false);
+        let null = context.ptr_type(AddressSpace::default()).const_null();
+        let entry = |&symbol: &SymbolId| {
+            context.const_struct(&[priority.into(), self.globals[symbol].as_pointer_value().into(), null.into()], false)
+        };
+        let entries: Vec<_> = self.unit.constructors.iter().map(entry).collect();
+        if let Some(first) = entries.first() {
+            let table = first.get_type().const_array(&entries);
+            let global = module.add_global(table.get_type(), None, "llvm.global_ctors");
+            global.set_linkage(module::Linkage::Appending);
+            global.set_initializer(&table);
+        }
+    }
+}
+
+fn declare_function<'ctx>(
+    context: &Context,
+    module: &Module<'ctx>,
+    symbol: &Symbol,
+    prototype: &Prototype<'ctx>,
+) -> GlobalValue<'ctx> {
+    let function = module.add_function(&spelled(&symbol.name), prototype.ty, None);
+    for &(place, attribute) in &prototype.attributes {
+        // The symbol's signature may be that of one variadic call, with that call's extra arguments.
+        if !matches!(place, AttributeLoc::Param(index) if index >= function.count_params()) {
+            function.add_attribute(place, attribute);
+        }
+    }
+    if RETURNS_TWICE.contains(&symbol.name.as_str()) {
+        function.add_attribute(AttributeLoc::Function, types::attribute(context, "returns_twice", 0));
+    }
+    function.as_global_value()
+}
+
+fn define_data<'ctx>(
+    context: &'ctx Context,
+    module: &Module<'ctx>,
+    symbol: &Symbol,
+    contents: Option<&Contents>,
+) -> GlobalValue<'ctx> {
+    let name = spelled(if symbol.name.is_empty() { ".str" } else { &symbol.name });
+    let (value, align) = match contents {
+        None => return module.add_global(types::bytes(context, 0), None, &name),
+        Some(Contents::Zeroed(layout)) => (types::bytes(context, layout.size).const_zero(), layout.align),
+        Some(Contents::Text(bytes)) => (context.const_string(bytes, false), 1),
+    };
+    let global = module.add_global(value.get_type(), None, &name);
+    global.set_initializer(&value);
+    global.set_alignment(align);
+    if let Some(Contents::Text(_)) = contents {
+        global.set_constant(true);
+        global.set_unnamed_addr(true);
+    }
+    global
+}
+
+/// LLVM takes the names of a module called `llvm` for its own, unless they bear the mark for "exactly as written".
+fn spelled(name: &str) -> Cow<'_, str> {
+    if name.starts_with("llvm.") { format!("\u{1}{name}").into() } else { name.into() }
+}
