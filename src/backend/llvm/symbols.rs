@@ -124,10 +124,10 @@ impl<'a, 'ctx> Symbols<'a, 'ctx> {
 
     fn define_aliases(&self, module: &Module<'ctx>) {
         for alias in &self.unit.aliases {
-            let target = self.function(alias.target);
+            let target = self.globals[alias.target];
             // SAFETY: the target and its type belong to this module, and an alias is a global value.
             let global = unsafe {
-                let ty = target.get_type().as_type_ref();
+                let ty = target.get_value_type().as_type_ref();
                 GlobalValue::new(LLVMAddAlias2(module.as_mut_ptr(), ty, 0, target.as_value_ref(), c"".as_ptr()))
             };
             global.set_name(&spelled(&alias.name));
