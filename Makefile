@@ -8,7 +8,7 @@ DIST := pyxc-$(VERSION)-x86_64-linux
 TEST_PACKAGES := bubblewrap ca-certificates gdb git libclang-common-@-dev libclang1-@ libsqlite3-dev openssl perl \
 	pkg-config python3 python3-pip unzip valgrind
 
-.PHONY: release demo test dist
+.PHONY: release demo test bench dist
 
 release:
 	scripts/cargo build --release
@@ -20,6 +20,9 @@ test:
 	@scripts/install-packages $(TEST_PACKAGES) >/dev/null
 	scripts/fetch-buildbox
 	scripts/cargo test --no-fail-fast
+
+bench: release
+	bench/run $(PYXC) $(TARGET)/bench
 
 dist: release
 	rm -rf $(TARGET)/dist
