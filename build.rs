@@ -14,16 +14,34 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 const SOURCES: [&str; 4] = ["Cargo.lock", "build.rs", "src", "stdlib"];
 
 /// Libraries that each cost a process up to a millisecond to load, and the archives that stand in for them.
-const ARCHIVES: [(&str, &str); 4] =
-    [("libstdc++.a", "libstdc++.a"), ("libgcc_s.a", "libgcc_eh.a"), ("libz.a", "libz.a"), ("libzstd.a", "libzstd.a")];
+const ARCHIVES: [(&str, &str); 5] = [
+    ("libstdc++.a", "libstdc++.a"),
+    ("libgcc_s.a", "libgcc_eh.a"),
+    ("libffi.a", "libffi.a"),
+    ("libz.a", "libz.a"),
+    ("libzstd.a", "libzstd.a"),
+];
+
+/// Moves LLVM's static constructors out of the list that runs before `main`, to between two symbols.
+const CONSTRUCTORS_SCRIPT: &str = "\
+SECTIONS {
+  .llvm_constructors : {
+    llvm_constructors_start = .;
+    KEEP(*libllvm_sys-*.rlib:*(.init_array))
+    llvm_constructors_end = .;
+  }
+} INSERT AFTER .fini_array;
+";
 
 fn main() -> Result<()> {
     println!("cargo:rustc-env=PYXC_BUILD={}", build_hash()?);
-    prefer_archives(&PathBuf::from(env::var("OUT_DIR")?).join("archives"))?;
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    prefer_archives(&out.join("archives"))?;
+    defer_llvm_constructors(&out.join("constructors.ld"))?;
     // LLVM's tables hold many pointers, which a position-independent program would relocate at every start.
-    println!("cargo:rustc-link-arg-bins=-no-pie");
+    println!("cargo:rustc-link-arg=-no-pie");
     // libclang, loaded later, brings its own LLVM and C++ library, and must not bind to ours.
-    println!("cargo:rustc-link-arg-bins=-Wl,--exclude-libs,ALL");
+    println!("cargo:rustc-link-arg=-Wl,--exclude-libs,ALL");
     Ok(())
 }
 
@@ -69,5 +87,22 @@ fn prefer_archives(folder: &Path) -> Result<()> {
         }
     }
     println!("cargo:rustc-link-search=native={}", folder.display());
+    Ok(())
+}
+
+/// LLVM registers thousands of options before `main`, which would be most of the time of a build with nothing to do.
+/// The back end runs the constructors when it first needs LLVM.
+fn defer_llvm_constructors(script: &Path) -> Result<()> {
+    println!("cargo:rustc-check-cfg=cfg(deferred_llvm_constructors)");
+    // Rust's default linkers understand the script, but one that the user chose may not.
+    let flags = env::var("CARGO_ENCODED_RUSTFLAGS")?;
+    if env::var_os("RUSTC_LINKER").is_none()
+        && !flags.contains("link")
+        && Path::new("src/backend/llvm/constructors.rs").exists()
+    {
+        fs::write(script, CONSTRUCTORS_SCRIPT)?;
+        println!("cargo:rustc-link-arg=-T{}", script.display());
+        println!("cargo:rustc-cfg=deferred_llvm_constructors");
+    }
     Ok(())
 }
