@@ -30,7 +30,7 @@ pub enum Location {
     Shim(Shim),
 }
 
-/// A generated C function `void *SYMBOL(void)` that returns the address of `name`.
+/// A generated C function `void *SYMBOL(void)` that returns the address of `name`, a C expression.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Shim {
     pub symbol: CompactString,

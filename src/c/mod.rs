@@ -1,3 +1,22 @@
-//! C as it is: headers that modules import, and sources that a project builds.
+//! C as it is: headers that modules import, sources that a project builds, and headers for pyxc's own libraries.
 
+#![allow(non_upper_case_globals, reason = "patterns name libclang's constants")]
+
+mod clang;
+mod compile;
+mod convert;
 pub mod declaration;
+mod flags;
+mod footprint;
+mod generate;
+mod header;
+mod headers;
+mod messages;
+mod pkg_config;
+mod settings;
+
+pub use compile::{CompileOptions, Compiled, CompiledObject, Compiler};
+pub use generate::{Export, generate_header};
+pub use header::Header;
+pub use headers::{Headers, HeadersReport};
+pub use settings::{Settings, sources};

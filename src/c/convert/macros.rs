@@ -1,0 +1,160 @@
+//! What a macro stands for. clang is the judge: it parses a few lines that use the macro, after the saved header.
+
+use std::sync::LazyLock;
+
+use anyhow::Context;
+use clang_sys::*;
+use compact_str::format_compact;
+use regex_lite::Regex;
+
+use super::{Parsed, checked, types, unsupported};
+use crate::c::clang::{Cursor, Evaluated, Translation};
+use crate::c::declaration::{Constant, Declaration, Type};
+use crate::diagnostic::Diagnostic;
+
+/// Each line of the function is one question, and an error on it means no.
+const TRIAL: &str = "#ifdef NAME
+#define __pyxc_quote(...) #__VA_ARGS__
+#define __pyxc_expand(...) __pyxc_quote(__VA_ARGS__)
+void __pyxc_trial(void) {
+    const char *__pyxc_text = __pyxc_expand(NAME);
+    __auto_type __pyxc_value = NAME;
+    static __auto_type __pyxc_fixed = NAME;
+    __auto_type __pyxc_place = &(NAME);
+    unsigned long __pyxc_address = (unsigned long)(NAME);
+}
+#endif
+";
+
+static SUFFIXED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b\d[[:xdigit:]xX]*[uUlL]+\b").expect("it is valid"));
+
+impl Parsed {
+    /// `None` if the header has undefined the macro again.
+    pub(super) fn expand(&mut self, name: &str) -> Result<Option<Declaration>, Diagnostic> {
+        let trial = self.try_out(name)?;
+        let Some(function) = trial.declarations().find(|cursor| cursor.name() == "__pyxc_trial") else {
+            return Ok(None);
+        };
+        let problems = trial.problems();
+        let statements = function.children().into_iter().flat_map(Cursor::children);
+        let variables: Vec<_> = statements.flat_map(Cursor::children).collect();
+        let answer = |question: &str| {
+            let line = TRIAL.lines().position(|line| line.contains(question))? as u32 + 1;
+            let variable = variables.iter().copied().find(|variable| variable.name() == question);
+            variable.filter(|_| problems.iter().all(|problem| problem.line != line))
+        };
+        let meaning = self.meaning(name, answer).map(checked);
+        Ok(Some(meaning.unwrap_or_else(|| unsupported("it is a macro that stands for no constant or variable"))))
+    }
+
+    fn try_out(&mut self, name: &str) -> Result<Translation, Diagnostic> {
+        const FILE: &str = "header.pch";
+        let folder = match &self.saved {
+            Some(folder) => folder,
+            None => {
+                let folder = tempfile::tempdir().context("cannot create a temporary folder")?;
+                self.translation.save(&folder.path().join(FILE))?;
+                self.saved.insert(folder)
+            }
+        };
+        let mut arguments = self.reading.arguments.clone();
+        arguments.extend(["-include-pch".into(), folder.path().join(FILE).into()]);
+        let text = TRIAL.replace("NAME", name);
+        let trial = Translation::parse(&self.reading.libclang, "/pyxc/macro.c", &text, &arguments, 0)?;
+        // A problem on no line is not about the macro: a header was saved meanwhile, say.
+        match trial.problems().into_iter().find(|problem| problem.line == 0) {
+            Some(problem) => Err(Diagnostic::error(problem.message)),
+            None => Ok(trial),
+        }
+    }
+
+    fn meaning<'t>(&self, name: &str, answer: impl Fn(&str) -> Option<Cursor<'t>>) -> Option<Declaration> {
+        let value = answer("__pyxc_value")?;
+        let expression = value.initialiser()?;
+        let core = strip(expression, &[]);
+        if core.kind() == CXCursor_DeclRefExpr {
+            return Some(self.declaration(core.referenced()));
+        }
+        let ty = types::convert(expression.ty());
+        let constant = match (&ty, value.evaluate()) {
+            (Type::Unsupported(_), _) => return Some(Declaration::Type(ty)),
+            (_, Some(Evaluated::Integer(value))) => {
+                let text = answer("__pyxc_text")?.initialiser().map(|text| strip(text, &[]).name())?;
+                Some(integer(value, &ty, has_cast(expression) || SUFFIXED.is_match(&text)))
+            }
+            (_, Some(Evaluated::Float(value))) => Some(Constant::Float { value, fallback: Some(ty.clone()) }),
+            (Type::Pointer(pointee), None) => match answer("__pyxc_address").and_then(Cursor::evaluate) {
+                Some(Evaluated::Integer(0)) if **pointee == Type::Void => Some(Constant::Null),
+                Some(Evaluated::Integer(address)) => {
+                    Some(Constant::Pointer { address: address as u64, ty: ty.clone() })
+                }
+                _ if **pointee == (Type::Integer { size: 1, signed: true }) => string(expression).map(Constant::Text),
+                _ => None,
+            },
+            _ => None,
+        };
+        if let Some(constant) = constant {
+            return Some(Declaration::Constant(constant));
+        }
+
+        let label = format!("macro_{name}");
+        let place = answer("__pyxc_place").filter(|_| core.kind() != CXCursor_CompoundLiteralExpr);
+        match place.and_then(Cursor::initialiser).map(|address| types::convert(address.ty().pointee())) {
+            Some(Type::Function(_)) => None,
+            Some(ty) => Some(Declaration::Variable { location: self.shim(&label, name.into()), ty }),
+            // Only the linker knows an address such as `&object`, so the shim holds a copy of the value.
+            None => answer("__pyxc_fixed").map(|_| {
+                let copy = format_compact!("*({{ static __auto_type __pyxc_copy = {name}; &__pyxc_copy; }})");
+                Declaration::Variable { location: self.shim(&label, copy), ty }
+            }),
+        }
+    }
+}
+
+fn integer(value: i128, ty: &Type, keeps_type: bool) -> Constant {
+    match ty {
+        // C's `size_t` is unsigned and pyxc's is not.
+        Type::Integer { size: 8, signed: true } if keeps_type => {
+            Constant::Integer { value: (value as i64).into(), fallback: Some(ty.clone()) }
+        }
+        Type::Integer { .. } if keeps_type => Constant::Integer { value, fallback: Some(ty.clone()) },
+        _ => Constant::Integer { value, fallback: None },
+    }
+}
+
+/// Looks through parentheses, implicit conversions, and nodes of the kinds in `also`.
+fn strip<'t>(mut expression: Cursor<'t>, also: &[CXCursorKind]) -> Cursor<'t> {
+    while [CXCursor_ParenExpr, CXCursor_UnexposedExpr].iter().chain(also).any(|&kind| kind == expression.kind()) {
+        match expression.children()[..] {
+            [inner] => expression = inner,
+            [.., inner] if also.contains(&expression.kind()) => expression = inner,
+            _ => break,
+        }
+    }
+    expression
+}
+
+fn has_cast(expression: Cursor) -> bool {
+    expression.kind() == CXCursor_CStyleCastExpr || expression.children().into_iter().any(has_cast)
+}
+
+/// libclang's evaluator stops at the first NUL, so the bytes come from the literal as clang prints it.
+fn string(expression: Cursor) -> Option<Vec<u8>> {
+    let literal =
+        Some(strip(expression, &[CXCursor_CStyleCastExpr])).filter(|core| core.kind() == CXCursor_StringLiteral);
+    let printed = literal?.name();
+    let mut rest = printed.trim_start_matches("u8").strip_prefix('"')?.strip_suffix('"')?.bytes();
+    let mut text = Vec::new();
+    while let Some(byte) = rest.next() {
+        text.push(match byte {
+            b'\\' => match rest.next()? {
+                digit @ b'0'..=b'3' => {
+                    [digit, rest.next()?, rest.next()?].iter().fold(0, |sum, digit| sum * 8 + digit % 8)
+                }
+                letter => b"abtnvfr".iter().position(|&known| known == letter).map_or(letter, |at| 7 + at as u8),
+            },
+            plain => plain,
+        });
+    }
+    Some(text)
+}

@@ -1,0 +1,195 @@
+//! Answers one question at a time about a parsed header. Nothing is converted before it is asked for.
+
+mod macros;
+mod types;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clang_sys::*;
+use compact_str::{CompactString, format_compact};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+use super::clang::{Cursor, Libclang, Problem, Translation};
+use super::declaration::{Constant, Declaration, Location, Record, RecordName, Shim, Type};
+use crate::diagnostic::Diagnostic;
+
+/// The file that includes the header. It exists only in memory, in a folder that holds no header.
+const IMPORTER: &str = "/pyxc/import.c";
+
+/// Everything that decides how a header is read.
+#[derive(Clone)]
+pub struct Reading {
+    pub libclang: Libclang,
+    pub text: String,
+    pub arguments: Vec<OsString>,
+    /// Arguments that name a file to start with.
+    pub preludes: Vec<OsString>,
+    /// Sets this header's shims apart from those of others.
+    pub shim_prefix: CompactString,
+}
+
+pub struct Parsed {
+    reading: Reading,
+    translation: Translation,
+    values: Scope,
+    macros: Scope,
+    typedefs: Scope,
+    tags: Scope,
+    /// Holds the saved parse that macros are tried against, once one has been asked for.
+    saved: Option<TempDir>,
+}
+
+/// For each name, the position of its last declaration.
+type Scope = FxHashMap<CompactString, usize>;
+
+/// The names in a header, each list sorted. They answer every lookup that fails.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Names {
+    pub values: Vec<CompactString>,
+    pub types: Vec<CompactString>,
+    /// What the header itself defines for the linker, as few do.
+    pub definitions: Vec<CompactString>,
+}
+
+impl Parsed {
+    pub fn new(reading: &Reading) -> Result<Self, Diagnostic> {
+        let arguments = [reading.arguments.as_slice(), &reading.preludes].concat();
+        let options = CXTranslationUnit_DetailedPreprocessingRecord
+            | CXTranslationUnit_Incomplete
+            | CXTranslationUnit_ForSerialization;
+        let translation = Translation::parse(&reading.libclang, IMPORTER, &reading.text, &arguments, options)?;
+        let [mut values, mut macros, mut typedefs, mut tags] = <[Scope; 4]>::default();
+        for (position, cursor) in translation.declarations().enumerate() {
+            let scope = match cursor.kind() {
+                CXCursor_MacroDefinition => &mut macros,
+                CXCursor_TypedefDecl => &mut typedefs,
+                CXCursor_FunctionDecl | CXCursor_VarDecl | CXCursor_EnumConstantDecl => &mut values,
+                _ if types::has_tag(cursor) => &mut tags,
+                _ => continue,
+            };
+            scope.insert(cursor.name(), position);
+        }
+        Ok(Self { reading: reading.clone(), translation, values, macros, typedefs, tags, saved: None })
+    }
+
+    pub fn problems(&self) -> Vec<Problem> {
+        self.translation.problems()
+    }
+
+    pub fn files(&self) -> Vec<(PathBuf, &[u8])> {
+        self.translation.files()
+    }
+
+    pub fn names(&self) -> Names {
+        fn sorted<'a>(names: impl Iterator<Item = &'a CompactString>) -> Vec<CompactString> {
+            let mut names: Vec<_> = names.cloned().collect();
+            names.sort_unstable();
+            names.dedup();
+            names
+        }
+        let defined = self.values.iter().filter(|&(_, &at)| is_defined_here(self.translation.declaration(at)));
+        Names {
+            values: sorted(self.values.keys().chain(self.macros.keys())),
+            types: sorted(self.typedefs.keys().chain(self.tags.keys())),
+            definitions: sorted(defined.map(|(name, _)| name)),
+        }
+    }
+
+    pub fn value(&mut self, name: &str) -> Result<Option<Declaration>, Diagnostic> {
+        let is_function_like = self.find(&self.macros, name).map(Cursor::is_function_like);
+        let from_macro = match is_function_like {
+            Some(true) => Some(unsupported("it is a function-like macro")),
+            Some(false) => self.expand(name)?,
+            None => None,
+        };
+        // Headers often shadow a real function with a macro, for speed.
+        Ok(match (from_macro, self.find(&self.values, name)) {
+            (None | Some(Declaration::Unsupported(_)), Some(cursor)) => Some(self.declaration(cursor)),
+            (from_macro, _) => from_macro,
+        })
+    }
+
+    pub fn type_named(&self, name: &str) -> Option<Declaration> {
+        let cursor = self.find(&self.typedefs, name).or_else(|| self.find(&self.tags, name))?;
+        Some(checked(Declaration::Type(types::convert(cursor.ty()))))
+    }
+
+    pub fn record(&self, name: &RecordName) -> Option<Record> {
+        let is_it = |cursor: &Cursor| {
+            matches!(cursor.kind(), CXCursor_StructDecl | CXCursor_UnionDecl) && types::is_named(*cursor, name)
+        };
+        let typedef = self.find(&self.typedefs, &name.display).map(Cursor::ty);
+        let tagged = self.find(&self.tags, &name.display).filter(is_it);
+        let cursor = tagged.or_else(|| self.translation.declarations().find(is_it))?;
+        let mut record = types::record(cursor.definition()?.ty())?;
+        // An `aligned` attribute may stand on the typedef that is the record's only name.
+        if let Some(align) = typedef.filter(|_| tagged.is_none()).and_then(|typedef| typedef.align()) {
+            record.align = record.align.max(align);
+        }
+        Some(record)
+    }
+
+    fn find(&self, scope: &Scope, name: &str) -> Option<Cursor<'_>> {
+        scope.get(name).map(|&position| self.translation.declaration(position))
+    }
+
+    fn declaration(&self, cursor: Cursor) -> Declaration {
+        if cursor.kind() == CXCursor_EnumConstantDecl {
+            let is_signed =
+                matches!(types::convert(cursor.parent().enum_storage()), Type::Integer { signed: true, .. });
+            let value = if is_signed { cursor.signed_value() } else { cursor.unsigned_value() };
+            return Declaration::Constant(Constant::Integer { value, fallback: None });
+        }
+        let location = if cursor.is_static() || cursor.is_thread_local() || is_defined_here(cursor) {
+            self.shim(&cursor.name(), cursor.name())
+        } else {
+            Location::Symbol(cursor.symbol())
+        };
+        checked(match types::convert(cursor.ty()) {
+            Type::Function(signature) => Declaration::Function { location, signature: *signature },
+            ty => Declaration::Variable { location, ty },
+        })
+    }
+
+    /// `place` is the C expression whose address is wanted.
+    fn shim(&self, label: &str, place: CompactString) -> Location {
+        Location::Shim(Shim { symbol: format_compact!("{}{label}", self.reading.shim_prefix), name: place })
+    }
+}
+
+/// Whether the header holds the body or value of an external name, so that no library need.
+fn is_defined_here(cursor: Cursor) -> bool {
+    let is_real = |definition: Cursor| !(definition.is_inline() && definition.has_attribute("gnu_inline"));
+    cursor.kind() != CXCursor_EnumConstantDecl
+        && !cursor.is_static()
+        && cursor.definition().is_some_and(|definition| definition.is_definition() && is_real(definition))
+}
+
+/// Refuses a declaration that holds or passes by value a type that pyxc lacks.
+fn checked(declaration: Declaration) -> Declaration {
+    fn lacking(ty: &Type) -> Option<&str> {
+        match ty {
+            Type::Unsupported(spelling) => Some(spelling),
+            Type::Array(element, _) => lacking(element),
+            _ => None,
+        }
+    }
+    let lacking = match &declaration {
+        Declaration::Function { signature, .. } => {
+            signature.parameters.iter().chain([&signature.result]).find_map(lacking)
+        }
+        Declaration::Variable { ty, .. } | Declaration::Type(ty) => lacking(ty),
+        Declaration::Constant(_) | Declaration::Unsupported(_) => None,
+    };
+    match lacking {
+        Some(spelling) => unsupported(format!("it needs the C type `{spelling}`, which pyxc lacks")),
+        None => declaration,
+    }
+}
+
+fn unsupported(reason: impl Into<String>) -> Declaration {
+    Declaration::Unsupported(reason.into())
+}

@@ -1,0 +1,142 @@
+//! C's types as pyxc sees them.
+
+use clang_sys::*;
+use compact_str::{CompactString, format_compact};
+
+use crate::c::clang::{Cursor, Ty};
+use crate::c::declaration::{Field, Record, RecordName, Signature, Type};
+use crate::cache::Key;
+
+/// Typedefs are peeled one by one, because `size_t` must be told from `unsigned long`.
+pub fn convert(ty: Ty) -> Type {
+    let integer = |signed| Type::Integer { size: ty.size().unwrap_or_default() as u8, signed };
+    match ty.kind() {
+        CXType_Typedef if ty.declaration().name() == "size_t" => integer(true),
+        CXType_Typedef => convert(ty.declaration().aliased_type()),
+        CXType_Elaborated => convert(ty.unelaborated()),
+        CXType_Void => Type::Void,
+        CXType_Bool => Type::Bool,
+        // Plain `char` is `int8` even under `-funsigned-char`, so that strings stay strings.
+        CXType_Char_S | CXType_Char_U | CXType_SChar => integer(true),
+        CXType_Short | CXType_Int | CXType_Long | CXType_LongLong => integer(true),
+        CXType_UChar | CXType_UShort | CXType_UInt | CXType_ULong | CXType_ULongLong => integer(false),
+        CXType_Float => Type::Float32,
+        CXType_Double => Type::Float64,
+        CXType_Enum if ty.size() == Some(4) => integer(true),
+        CXType_Enum if ty.size().is_some() => convert(ty.declaration().enum_storage()),
+        CXType_Atomic if ty.size() == ty.atomic_value().size() => convert(ty.atomic_value()),
+        CXType_Pointer => Type::Pointer(convert(ty.pointee()).into()),
+        CXType_ConstantArray | CXType_IncompleteArray => match convert(ty.element()) {
+            Type::Record(name) if name.display == "__va_list_tag" => Type::Unsupported("va_list".into()),
+            element => Type::Array(element.into(), ty.length().unwrap_or(0)),
+        },
+        CXType_Record => Type::Record(record_name(ty.declaration())),
+        CXType_FunctionProto | CXType_FunctionNoProto if ty.follows_c_convention() => {
+            Type::Function(Box::new(Signature {
+                parameters: ty.parameters().map(parameter).collect(),
+                result: convert(ty.result()),
+                // libclang calls `int f()` variadic, but headers write it for a function of no parameters.
+                variadic: ty.kind() == CXType_FunctionProto && ty.is_variadic(),
+            }))
+        }
+        kind if kind != ty.canonical().kind() => convert(ty.canonical()),
+        _ => Type::Unsupported(spelling(ty.canonical())),
+    }
+}
+
+fn parameter(ty: Ty) -> Type {
+    let canonical = ty.canonical();
+    match (convert(ty), canonical.kind()) {
+        (Type::Array(element, _), _) => Type::Pointer(element),
+        (_, CXType_ConstantArray | CXType_IncompleteArray | CXType_VariableArray) => {
+            Type::Pointer(convert(canonical.element()).into())
+        }
+        (function, CXType_FunctionProto | CXType_FunctionNoProto) => Type::Pointer(function.into()),
+        // glibc's socket functions take such a union, which is passed as its first member is.
+        (union, CXType_Record) if canonical.declaration().has_attribute("transparent_union") => {
+            canonical.fields().first().map_or(union, |first| convert(first.ty()))
+        }
+        (other, _) => other,
+    }
+}
+
+/// Whether a struct, union or enum has a name of its own. Without one, clang spells it by its typedef.
+pub fn has_tag(declaration: Cursor) -> bool {
+    !declaration.is_anonymous() && declaration.ty().spelling().contains(' ')
+}
+
+/// A tag is enough to name a record, which may be incomplete in one header and complete in another.
+/// A record without a tag is always complete, so its members tell it from another of the same name.
+fn record_name(declaration: Cursor) -> RecordName {
+    let display = display(declaration);
+    let identity = if has_tag(declaration) {
+        declaration.ty().spelling()
+    } else {
+        format_compact!("{display}#{:.16}", shape(declaration.ty()).to_string())
+    };
+    RecordName { identity, display }
+}
+
+pub fn is_named(declaration: Cursor, name: &RecordName) -> bool {
+    display(declaration) == name.display && record_name(declaration) == *name
+}
+
+fn display(declaration: Cursor) -> CompactString {
+    match (declaration.is_anonymous(), declaration.kind()) {
+        (true, CXCursor_UnionDecl) => "(unnamed union)".into(),
+        (true, _) => "(unnamed struct)".into(),
+        (false, _) if has_tag(declaration) => declaration.name(),
+        (false, _) => declaration.ty().spelling(),
+    }
+}
+
+/// Follows no pointer. Leading underscores are left out, as glibc adds them to fields depending on feature macros.
+fn shape(ty: Ty) -> Key {
+    let ty = ty.canonical();
+    let member = |field: Cursor| {
+        let name = field.name().trim_start_matches('_').to_owned();
+        (name, field.bit_offset(), field.bit_width(), shape(field.ty()))
+    };
+    match ty.kind() {
+        CXType_Record => Key::of(&(ty.size(), ty.fields().into_iter().map(member).collect::<Vec<_>>())),
+        CXType_ConstantArray | CXType_IncompleteArray => Key::of(&(ty.length(), shape(ty.element()))),
+        _ => Key::of(&spelling(ty)),
+    }
+}
+
+/// clang spells an unnamed type with the path of its file, which must reach no key.
+fn spelling(ty: Ty) -> CompactString {
+    let spelling = ty.spelling();
+    spelling.split_once(" at ").map_or(spelling.clone(), |(before, _)| format_compact!("{before})"))
+}
+
+pub fn record(ty: Ty) -> Option<Record> {
+    let mut fields = Vec::new();
+    flatten(ty, 0, &mut fields)?;
+    Some(Record {
+        is_union: ty.declaration().kind() == CXCursor_UnionDecl,
+        size: ty.size()?,
+        align: ty.align()?,
+        fields,
+    })
+}
+
+fn flatten(record: Ty, start: u64, fields: &mut Vec<Field>) -> Option<()> {
+    for field in record.canonical().fields() {
+        let (name, bit_offset) = (field.name(), start + field.bit_offset()?);
+        // Some versions of libclang describe an anonymous member in place of its name.
+        if !name.is_empty() && !name.contains(' ') {
+            fields.push(Field { name, ty: field_type(field), bit_offset, bit_width: field.bit_width() });
+        } else if field.bit_width().is_none() {
+            flatten(field.ty(), bit_offset, fields)?;
+        }
+    }
+    Some(())
+}
+
+/// A bit-field of an enum type is extended as the enum's own integer type is, which is mostly unsigned.
+fn field_type(field: Cursor) -> Type {
+    let canonical = field.ty().canonical();
+    let is_enum_bits = canonical.kind() == CXType_Enum && field.bit_width().is_some();
+    convert(if is_enum_bits { canonical.declaration().enum_storage() } else { field.ty() })
+}

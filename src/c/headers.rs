@@ -1,0 +1,159 @@
+//! The headers of one build: finds each, and shares it between the modules that import it.
+
+use std::ffi::OsString;
+use std::hash::Hash;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use compact_str::format_compact;
+use rustc_hash::FxHashMap;
+
+use super::clang::Libclang;
+use super::compile::user_flags;
+use super::convert::Reading;
+use super::flags::Flag;
+use super::footprint::{Request, portable};
+use super::header::{Header, Import};
+use super::settings::Settings;
+use crate::cache::{Inputs, Key, PYXC_BUILD, Stamp, Store};
+use crate::diagnostic::{Diagnostic, display_path};
+use crate::toolchain::Toolchain;
+
+type Opened = Result<Arc<Header>, Diagnostic>;
+type Memo<K> = Mutex<FxHashMap<K, Arc<OnceLock<Opened>>>>;
+
+pub struct Headers {
+    store: Arc<Store>,
+    toolchain: Arc<Toolchain>,
+    libclang: OnceLock<Result<Libclang, Diagnostic>>,
+    by_import: Memo<(String, PathBuf, Key)>,
+    by_request: Memo<(Key, Option<PathBuf>)>,
+    inputs: Mutex<Inputs>,
+}
+
+#[derive(Default)]
+pub struct HeadersReport {
+    pub inputs: Inputs,
+    /// The headers that libclang parsed.
+    pub parsed: usize,
+    /// The declarations and record layouts that were converted rather than found in the store.
+    pub converted: usize,
+}
+
+impl Headers {
+    pub fn new(store: Arc<Store>, toolchain: Arc<Toolchain>) -> Self {
+        let (libclang, by_import, by_request, inputs) = Default::default();
+        Self { store, toolchain, libclang, by_import, by_request, inputs }
+    }
+
+    /// The header that `import "spelling"` means in a file of the folder `beside`, which is absolute.
+    pub fn open(&self, spelling: &str, beside: &Path, settings: &Settings) -> Result<Arc<Header>, Diagnostic> {
+        once(&self.by_import, (spelling.to_owned(), beside.to_owned(), settings.identity), || {
+            let mut inputs = Inputs::default();
+            let opened = self.find_and_open(spelling, beside, settings, &mut inputs);
+            lock(&self.inputs).extend(&inputs);
+            opened
+        })
+    }
+
+    /// Stores what was converted, and lets go of the parses. Call it after the last [`Header::shim_object`].
+    pub fn finish(&self) -> HeadersReport {
+        let mut report = HeadersReport { inputs: lock(&self.inputs).clone(), ..Default::default() };
+        for header in lock(&self.by_request).values().filter_map(|opened| opened.get()?.as_ref().ok()) {
+            header.finish(&mut report);
+        }
+        report
+    }
+
+    fn find_and_open(&self, spelling: &str, beside: &Path, settings: &Settings, inputs: &mut Inputs) -> Opened {
+        let root = &settings.root;
+        let flags = settings.flags.iter().cloned().chain(user_flags(&self.toolchain));
+        let mut flags: Vec<_> = flags.filter(Flag::affects_headers).collect();
+        let system_folders = self.toolchain.include_folders();
+        let searched = flags.iter().filter_map(Flag::folder).chain(system_folders.iter().map(AsRef::as_ref));
+        let places: Vec<_> = [beside].into_iter().chain(searched).map(|folder| folder.join(spelling)).collect();
+        let Some(found) = places.iter().position(|path| inputs.path(path) != Stamp::Absent && path.is_file()) else {
+            return Err(not_found(spelling, &places));
+        };
+        let path: PathBuf = places[found].components().collect();
+
+        // A header that is searched for must be found by clang too, or its `#include_next` would go astray.
+        let is_searched = found > 0 && !spelling.contains(['>', '\n']) && !flags.iter().any(Flag::is_for_quotes_only);
+        let text = if is_searched { format!("#include <{spelling}>\n") } else { String::new() };
+        flags.extend((!is_searched).then(|| Flag::new("-include", &path)));
+
+        // Packages share a header only if none of them has a say in it.
+        let is_private = !flags.is_empty() || path.starts_with(root);
+        let relative_flags: Vec<_> = flags.iter().map(|flag| flag.relative_to(root)).collect();
+        let name = Key::of(&(is_private.then_some(&settings.package), portable(&path, root), &text, relative_flags));
+        once(&self.by_request, (name, is_private.then(|| root.clone())), || {
+            let root = if is_private { root } else { Path::new("/") };
+            let libclang = self.libclang.get_or_init(|| self.locate_libclang(inputs)).clone()?;
+            let folders = clang_folders(system_folders, &libclang);
+            let request = Request::new(Key::of(&(name, self.toolchain.identity(), &libclang)), root, &flags, &folders);
+            let (preludes, others): (Vec<_>, Vec<_>) = flags.iter().partition(|flag| flag.is_prelude());
+            let reading = Reading {
+                libclang,
+                text,
+                arguments: clang_arguments(&others, &folders),
+                preludes: preludes.into_iter().flat_map(Flag::words).collect(),
+                shim_prefix: format_compact!("__pyxc_c_{:.12}_", name.to_string()),
+            };
+            let (store, toolchain) = (self.store.clone(), self.toolchain.clone());
+            Header::open(Import { path, flags, request, reading, store, toolchain }, inputs).map(Arc::new)
+        })
+    }
+
+    /// Without libclang, the answers of the one that was used last still serve.
+    fn locate_libclang(&self, inputs: &mut Inputs) -> Result<Libclang, Diagnostic> {
+        let key = Key::of(&(PYXC_BUILD, "last libclang"));
+        let last = self.store.get_value::<Libclang>(key);
+        let libclang = match Libclang::locate(inputs) {
+            Ok(found) => found,
+            Err(error) => return last.map(|last| last.gone(error.clone())).ok_or(error),
+        };
+        if last.is_none_or(|last| Key::of(&last) != Key::of(&libclang)) {
+            self.store.put_value(key, &libclang)?;
+        }
+        Ok(libclang)
+    }
+}
+
+/// Threads that want the same key wait for the first. No other key is held up.
+fn once<K: Eq + Hash>(memo: &Memo<K>, key: K, open: impl FnOnce() -> Opened) -> Opened {
+    let cell = lock(memo).entry(key).or_default().clone();
+    cell.get_or_init(open).clone()
+}
+
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn not_found(spelling: &str, places: &[PathBuf]) -> Diagnostic {
+    let name = Path::new(spelling).file_name().unwrap_or_default().to_string_lossy();
+    let entries = places.iter().filter_map(|place| place.parent()?.read_dir().ok()).flatten().flatten();
+    let tried: Vec<_> = places.iter().map(|place| display_path(place)).collect();
+    Diagnostic::error(format!("cannot find the header `{spelling}`"))
+        .note(format!("tried:\n{}", tried.join("\n")))
+        .suggest(&name, entries.filter_map(|entry| entry.file_name().into_string().ok()))
+        .help("install the library's development package, or add the header's folder to `include` under `[c]`")
+}
+
+/// The C compiler's folders. Its own `stddef.h` and intrinsics use builtins that clang may lack, so clang's take
+/// their place, and they move to the end.
+fn clang_folders(system_folders: &[PathBuf], libclang: &Libclang) -> Vec<PathBuf> {
+    let mut folders = system_folders.to_vec();
+    let is_compilers = |folder: &PathBuf| ["stddef.h", "xmmintrin.h"].iter().all(|name| folder.join(name).is_file());
+    let position = folders.iter().position(is_compilers);
+    let displaced = position.map(|position| folders.remove(position));
+    folders.insert(position.unwrap_or(0), libclang.own_headers().to_owned());
+    folders.extend(displaced);
+    folders
+}
+
+fn clang_arguments(flags: &[&Flag], folders: &[PathBuf]) -> Vec<OsString> {
+    // Without `-fno-builtin`, `malloc` would have clang's own type, in which `size_t` is lost.
+    let fixed = ["-xc", "-std=gnu17", "-fno-builtin", "-Wno-everything", "-fno-spell-checking", "-nostdinc"];
+    let folders = folders.iter().flat_map(|folder| Flag::new("-isystem", folder).words());
+    fixed.map(OsString::from).into_iter().chain(flags.iter().flat_map(|flag| flag.words())).chain(folders).collect()
+}

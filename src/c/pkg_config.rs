@@ -1,0 +1,102 @@
+//! Asks pkg-config, and remembers its answer for as long as its `.pc` files and variables stay as they are.
+
+use std::env;
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+
+use super::flags::Flag;
+use crate::cache::{Inputs, Key, PYXC_BUILD, Store};
+use crate::diagnostic::Diagnostic;
+use crate::project::Located;
+
+/// The last three name folders that pkg-config leaves out of its answers.
+const VARIABLES: [&str; 12] = [
+    "PATH",
+    "PKG_CONFIG",
+    "PKG_CONFIG_PATH",
+    "PKG_CONFIG_LIBDIR",
+    "PKG_CONFIG_SYSROOT_DIR",
+    "PKG_CONFIG_ALLOW_SYSTEM_CFLAGS",
+    "PKG_CONFIG_ALLOW_SYSTEM_LIBS",
+    "PKG_CONFIG_SYSTEM_INCLUDE_PATH",
+    "PKG_CONFIG_SYSTEM_LIBRARY_PATH",
+    "CPATH",
+    "C_INCLUDE_PATH",
+    "LIBRARY_PATH",
+];
+
+#[derive(Serialize, Deserialize)]
+pub struct Answer {
+    cflags: Vec<String>,
+    pub libs: Vec<String>,
+}
+
+impl Answer {
+    pub fn compile_flags(&self) -> Vec<Flag> {
+        let current = env::current_dir().unwrap_or_default();
+        Flag::parse(&self.cflags).iter().map(|flag| flag.anchored(&current)).collect()
+    }
+}
+
+/// `entry` is a name, which a condition on the version may follow.
+pub fn query(entry: &Located<String>, store: &Store, inputs: &mut Inputs) -> Result<Answer, Diagnostic> {
+    let mut consulted = Inputs::default();
+    for name in VARIABLES {
+        consulted.variable(name);
+    }
+    // The variables may hold relative paths.
+    let key = Key::of(&(
+        PYXC_BUILD,
+        "pkg-config",
+        &entry.value,
+        &consulted,
+        env::current_dir().ok().map(PathBuf::into_os_string),
+    ));
+    if let Some((answer, consulted)) = store.get_value::<(Answer, Inputs)>(key).filter(|(_, inputs)| inputs.hold()) {
+        inputs.extend(&consulted);
+        return Ok(answer);
+    }
+    let answer = ask_afresh(&entry.value, &mut consulted);
+    inputs.extend(&consulted);
+    let answer = answer.map_err(|why| {
+        entry
+            .error(format!("pkg-config cannot provide `{}`", entry.value))
+            .note(format!("{why:#}"))
+            .help("install the library's development package, or add the folder of its `.pc` file to PKG_CONFIG_PATH")
+    })?;
+    store.put_value(key, &(&answer, consulted))?;
+    Ok(answer)
+}
+
+fn ask_afresh(entry: &str, inputs: &mut Inputs) -> Result<Answer> {
+    let name = env::var_os("PKG_CONFIG").filter(|name| !name.is_empty()).unwrap_or_else(|| "pkg-config".into());
+    let ask = |options: &[&str], package: &str| {
+        let output = Command::new(&name).args(options).args(["--", package]).stdin(Stdio::null()).output()?;
+        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    };
+
+    let usual = ask(&["--variable=pc_path"], "pkg-config").unwrap_or_default();
+    let lists =
+        [env::var_os("PKG_CONFIG_PATH"), env::var_os("PKG_CONFIG_LIBDIR"), Some(OsStr::new(usual.trim()).into())];
+    let folders: Vec<_> = lists.iter().flatten().flat_map(env::split_paths).flat_map(std::path::absolute).collect();
+    let name_in = |line: &str| line.split([' ', '<', '>', '=', '!']).find(|word| !word.is_empty()).map(str::to_owned);
+    let mut packages: IndexSet<String> = name_in(entry).into_iter().collect();
+    let mut next = 0;
+    while let Some(package) = packages.get_index(next) {
+        for folder in &folders {
+            inputs.path(&folder.join(format!("{package}.pc")));
+        }
+        let required = ask(&["--print-requires", "--print-requires-private"], package).unwrap_or_default();
+        packages.extend(required.lines().filter_map(name_in));
+        next += 1;
+    }
+
+    let words = |option| shlex::split(&ask(&[option], entry)?).context("its answer has an unclosed quote");
+    Ok(Answer { cflags: words("--cflags")?, libs: words("--libs")? })
+}
