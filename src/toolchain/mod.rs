@@ -13,6 +13,7 @@ use std::process::Command;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+pub use self::probe::find_program;
 use crate::cache::{Inputs, Key, PYXC_BUILD, Store};
 
 const TARGET: &str = "x86_64-unknown-linux-gnu";

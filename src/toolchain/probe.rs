@@ -62,7 +62,7 @@ fn find_driver() -> Result<Driver> {
 }
 
 /// Looks a program up as the shell would, and records each place that it tried.
-fn find_program(name: &Path, inputs: &mut Inputs) -> Option<PathBuf> {
+pub fn find_program(name: &Path, inputs: &mut Inputs) -> Option<PathBuf> {
     let folders = if name.components().count() > 1 { vec![PathBuf::new()] } else { program_folders() };
     folders.iter().filter_map(|folder| std::path::absolute(folder.join(name)).ok()).find(|path| {
         if inputs.paths().all(|(known, _)| known != path) {
