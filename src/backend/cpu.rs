@@ -41,10 +41,13 @@ impl Cpu {
     pub fn resolve(name: &str) -> Result<Self> {
         match name {
             "generic" => Ok(Self::default()),
-            "native" => Ok(Self {
-                name: TargetMachine::get_host_cpu_name().to_string(),
-                features: TargetMachine::get_host_cpu_features().to_string(),
-            }),
+            "native" => {
+                super::initialize_llvm();
+                Ok(Self {
+                    name: TargetMachine::get_host_cpu_name().to_string(),
+                    features: TargetMachine::get_host_cpu_features().to_string(),
+                })
+            }
             _ if known_names().any(|known| known == name) => Ok(Self::named(name)),
             _ => bail!(
                 "`{name}` is not a 64-bit x86 processor that LLVM knows; the choices are generic, native, {}",

@@ -1,5 +1,7 @@
 //! The LLVM back end: for optimised code, debug information, assembly and IR.
 
+#[cfg(deferred_llvm_constructors)]
+mod constructors;
 mod debug;
 mod debug_types;
 mod function;
@@ -32,11 +34,15 @@ pub fn version() -> String {
     format!("{major}.{minor}.{patch}")
 }
 
-/// Registers the target, on the first call.
+/// Must come before any use of LLVM but asking for its version.
 pub fn initialize() {
     static ONCE: Once = Once::new();
     let parts = InitializationConfig { asm_parser: false, disassembler: false, ..InitializationConfig::default() };
-    ONCE.call_once(|| Target::initialize_x86(&parts));
+    ONCE.call_once(|| {
+        #[cfg(deferred_llvm_constructors)]
+        constructors::run();
+        Target::initialize_x86(&parts);
+    });
 }
 
 pub fn compile(unit: &Unit, options: &Options, output: Output) -> Result<Vec<u8>> {
