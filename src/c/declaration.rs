@@ -97,7 +97,7 @@ pub struct Record {
     pub is_union: bool,
     pub size: u64,
     pub align: u32,
-    /// The fields of anonymous members stand here directly.
+    /// The fields of anonymous members stand here directly. Last come members that a macro names, as `st_mtime` does.
     pub fields: Vec<Field>,
 }
 

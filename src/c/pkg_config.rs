@@ -2,7 +2,7 @@
 
 use std::env;
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -13,6 +13,7 @@ use super::flags::Flag;
 use crate::cache::{Inputs, Key, PYXC_BUILD, Store};
 use crate::diagnostic::Diagnostic;
 use crate::project::Located;
+use crate::toolchain::find_program;
 
 /// The last three name folders that pkg-config leaves out of its answers.
 const VARIABLES: [&str; 12] = [
@@ -75,8 +76,11 @@ pub fn query(entry: &Located<String>, store: &Store, inputs: &mut Inputs) -> Res
 
 fn ask_afresh(entry: &str, inputs: &mut Inputs) -> Result<Answer> {
     let name = env::var_os("PKG_CONFIG").filter(|name| !name.is_empty()).unwrap_or_else(|| "pkg-config".into());
+    let program = find_program(Path::new(&name), inputs).with_context(|| {
+        format!("`{}` is not installed (on Debian and Ubuntu: `apt install pkgconf`)", name.display())
+    })?;
     let ask = |options: &[&str], package: &str| {
-        let output = Command::new(&name).args(options).args(["--", package]).stdin(Stdio::null()).output()?;
+        let output = Command::new(&program).args(options).args(["--", package]).stdin(Stdio::null()).output()?;
         ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     };

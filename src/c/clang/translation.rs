@@ -7,6 +7,7 @@ use std::ptr::null_mut;
 
 use anyhow::{Context, Result, ensure};
 use clang_sys::*;
+use compact_str::CompactString;
 
 use super::Libclang;
 use super::cursor::{Cursor, take_bytes, take_text};
@@ -79,6 +80,20 @@ impl Translation {
     /// By its position among [`Self::declarations`].
     pub fn declaration(&self, position: usize) -> Cursor<'_> {
         Cursor::new(self.declarations[position])
+    }
+
+    /// The text of the declaration at `position`.
+    pub fn tokens(&self, position: usize) -> Vec<CompactString> {
+        let (mut tokens, mut count) = (null_mut(), 0);
+        // SAFETY: the unit is live, and the `count` tokens are used before they are disposed of.
+        unsafe {
+            let extent = call!(clang_getCursorExtent(self.declarations[position]));
+            call!(clang_tokenize(self.raw, extent, &mut tokens, &mut count));
+            let spell = |number| take_text(call!(clang_getTokenSpelling(self.raw, *tokens.add(number))));
+            let spellings = (0..count as usize).map(spell).collect();
+            call!(clang_disposeTokens(self.raw, tokens, count));
+            spellings
+        }
     }
 
     pub fn problems(&self) -> Vec<Problem> {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use anyhow::Context;
 use clang_sys::*;
-use compact_str::format_compact;
+use compact_str::{CompactString, format_compact};
 use regex_lite::Regex;
 
 use super::{Parsed, checked, types, unsupported};
@@ -45,6 +45,20 @@ impl Parsed {
         };
         let meaning = self.meaning(name, answer).map(checked);
         Ok(Some(meaning.unwrap_or_else(|| unsupported("it is a macro that stands for no constant or variable"))))
+    }
+
+    /// The macros that stand for a path of members, in order of name. POSIX's `sa_handler` and `st_mtime` are such.
+    pub(super) fn member_macros(&self) -> &[(CompactString, Vec<CompactString>)] {
+        let path = |(name, &position): (&CompactString, &usize)| {
+            let body = self.translation.tokens(position).into_iter().skip(1).collect::<Vec<_>>();
+            let is_path = body.len() > 2 && body.iter().skip(1).step_by(2).all(|token| token == ".");
+            is_path.then(|| (name.clone(), body.into_iter().step_by(2).collect()))
+        };
+        self.member_macros.get_or_init(|| {
+            let mut paths: Vec<_> = self.macros.iter().filter_map(path).collect();
+            paths.sort();
+            paths
+        })
     }
 
     fn try_out(&mut self, name: &str) -> Result<Translation, Diagnostic> {

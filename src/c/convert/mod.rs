@@ -3,6 +3,7 @@
 mod macros;
 mod types;
 
+use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -40,6 +41,7 @@ pub struct Parsed {
     tags: Scope,
     /// Holds the saved parse that macros are tried against, once one has been asked for.
     saved: Option<TempDir>,
+    member_macros: OnceCell<Vec<(CompactString, Vec<CompactString>)>>,
 }
 
 /// For each name, the position of its last declaration.
@@ -72,7 +74,16 @@ impl Parsed {
             };
             scope.insert(cursor.name(), position);
         }
-        Ok(Self { reading: reading.clone(), translation, values, macros, typedefs, tags, saved: None })
+        Ok(Self {
+            reading: reading.clone(),
+            translation,
+            values,
+            macros,
+            typedefs,
+            tags,
+            saved: None,
+            member_macros: OnceCell::new(),
+        })
     }
 
     pub fn problems(&self) -> Vec<Problem> {
@@ -124,7 +135,14 @@ impl Parsed {
         let typedef = self.find(&self.typedefs, &name.display).map(Cursor::ty);
         let tagged = self.find(&self.tags, &name.display).filter(is_it);
         let cursor = tagged.or_else(|| self.translation.declarations().find(is_it))?;
-        let mut record = types::record(cursor.definition()?.ty())?;
+        let ty = cursor.definition()?.ty();
+        let mut record = types::record(ty)?;
+        if record.fields.iter().any(|field| matches!(field.ty, Type::Record(_))) {
+            let is_new = |alias: &str| record.fields.iter().all(|field| field.name != alias);
+            let macros = self.member_macros().iter().filter(|(alias, _)| is_new(alias));
+            let aliases: Vec<_> = macros.filter_map(|(alias, path)| types::nested_field(ty, path, alias)).collect();
+            record.fields.extend(aliases);
+        }
         // An `aligned` attribute may stand on the typedef that is the record's only name.
         if let Some(align) = typedef.filter(|_| tagged.is_none()).and_then(|typedef| typedef.align()) {
             record.align = record.align.max(align);

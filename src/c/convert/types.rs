@@ -77,6 +77,13 @@ fn record_name(declaration: Cursor) -> RecordName {
     RecordName { identity, display }
 }
 
+impl RecordName {
+    /// How C code names a record that came from a header.
+    pub fn c_spelling(&self) -> &str {
+        self.identity.split('#').next().unwrap_or_default()
+    }
+}
+
 pub fn is_named(declaration: Cursor, name: &RecordName) -> bool {
     display(declaration) == name.display && record_name(declaration) == *name
 }
@@ -139,4 +146,17 @@ fn field_type(field: Cursor) -> Type {
     let canonical = field.ty().canonical();
     let is_enum_bits = canonical.kind() == CXType_Enum && field.bit_width().is_some();
     convert(if is_enum_bits { canonical.declaration().enum_storage() } else { field.ty() })
+}
+
+/// The member that `record.a.b` means, under the name `alias`.
+pub fn nested_field(record: Ty, path: &[CompactString], alias: &str) -> Option<Field> {
+    let (mut holder, mut start) = (record, 0);
+    let (last, outer) = path.split_last()?;
+    for name in outer {
+        let member = holder.canonical().fields().into_iter().find(|member| member.name() == name)?;
+        (holder, start) = (member.ty(), start + member.bit_offset()?);
+    }
+    let mut fields = Vec::new();
+    flatten(holder, start, &mut fields)?;
+    fields.into_iter().find(|field| field.name == last).map(|field| Field { name: alias.into(), ..field })
 }
