@@ -29,7 +29,7 @@ pub fn add(
     status: Status,
 ) -> Result<(), Vec<Diagnostic>> {
     let source = document::open(manifest)?;
-    Manifest::of_root(&source)?;
+    let (project, _) = Manifest::of_root(&source)?;
     let lock_path = manifest.with_file_name(LOCK_FILE);
     let old = Lock::read(&lock_path)?;
     let (context, home) = (Context { options, cache_folder, status }, folder_of(manifest));
@@ -55,6 +55,9 @@ pub fn add(
     if let Some(name) = name.filter(|name| *name != own_name.value) {
         let error = Diagnostic::error(format!("the package at {place} is named `{}`, not `{name}`", own_name.value));
         return Err(vec![error.help("leave the name out")]);
+    }
+    if own_name.value == project.name.value {
+        return Err(vec![Diagnostic::error(format!("`{}` cannot depend on itself, or a namesake", own_name.value))]);
     }
     check_dependency_name(&own_name.value).map_err(|error| vec![error.at(own_name.at)])?;
     let name = own_name.value;

@@ -6,7 +6,7 @@
 
 use regex_lite::Regex;
 
-use super::{Located, Package};
+use super::Package;
 use crate::diagnostic::Diagnostic;
 
 const DEFINE: &str = r"[A-Za-z_]\w*(\([\w ,.]*\))?(=.*)?";
@@ -48,7 +48,7 @@ const LINKER: &[&str] = &[
 pub fn check(package: &Package) -> Vec<Diagnostic> {
     let Package { name, c, link, .. } = package;
     let (define, library) = (format!("-D{DEFINE}"), format!("-l{LIBRARY}"));
-    let rules: [(&str, &[Located<String>], Vec<&str>); 5] = [
+    let rules = [
         ("C flag", &c.flags, [COMPILER_AND_LINKER, COMPILER, &[&define]].concat()),
         ("definition", &c.defines, vec![DEFINE]),
         ("link flag", &link.flags, [COMPILER_AND_LINKER, LINKER, &[&library]].concat()),

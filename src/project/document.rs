@@ -3,7 +3,8 @@
 //! The keys that a reader asks for are the known ones; any other key is an error.
 
 use std::cell::RefCell;
-use std::ops::Range;
+use std::fmt::Display;
+use std::ops::{Range, RangeInclusive};
 use std::path::Path;
 
 use toml::Spanned;
@@ -96,10 +97,14 @@ impl<'a> Value<'a> {
         self.typed("`true` or `false`", DeValue::as_bool)
     }
 
-    pub fn integer(&self, most: u8) -> Option<Located<u8>> {
-        self.typed(&format!("a number from 0 to {most}"), |value| {
+    pub fn integer<T>(&self, range: RangeInclusive<T>) -> Option<Located<T>>
+    where
+        T: TryFrom<i64> + PartialOrd + Display,
+    {
+        self.typed(&format!("a number from {} to {}", range.start(), range.end()), |value| {
             let integer = value.as_integer()?;
-            u8::from_str_radix(integer.as_str(), integer.radix()).ok().filter(|&number| number <= most)
+            let number = i64::from_str_radix(integer.as_str(), integer.radix()).ok()?;
+            T::try_from(number).ok().filter(|number| range.contains(number))
         })
     }
 

@@ -38,7 +38,7 @@ impl Lock {
     }
 
     fn read_pins(file: &mut document::Table) -> Vec<(String, Pin)> {
-        if let Some(version) = file.required("version").integer(u8::MAX).filter(|version| version.value != FORMAT) {
+        if let Some(version) = file.required("version").integer(1..=u8::MAX).filter(|version| version.value != FORMAT) {
             let message = format!("this lock file has format {}, but this pyxc reads format {FORMAT}", version.value);
             file.report(version.error(message).help("install a newer pyxc"));
             file.entries();

@@ -155,7 +155,7 @@ fn read_profile(table: &mut Table, default_opt_level: u8) -> Profile {
         [("auto", BackendChoice::Auto), ("llvm", BackendChoice::Llvm), ("cranelift", BackendChoice::Cranelift)];
     let backend = table.get("backend");
     let profile = Profile {
-        opt_level: table.get("opt-level").integer(3).map_or(default_opt_level, |level| level.value),
+        opt_level: table.get("opt-level").integer(0..=3).map_or(default_opt_level, |level| level.value),
         debug: table.get("debug").boolean().is_some_and(|debug| debug.value),
         cpu: table.get("cpu").string().unwrap_or_else(|| Located { value: "generic".to_owned(), at: table.at() }),
         backend: backend.choice(&backends).unwrap_or_default(),

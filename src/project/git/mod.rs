@@ -37,8 +37,8 @@ pub struct Commit(String);
 impl Repository {
     /// Reads `url` and the `branch`, `tag` or `rev` beside it.
     pub(super) fn read(url: &Value, table: &mut Table) -> Option<Self> {
-        let kinds: [(_, fn(String) -> Reference); 3] =
-            [("branch", Reference::Branch), ("tag", Reference::Tag), ("rev", Reference::Rev)];
+        type Kind = fn(String) -> Reference;
+        let kinds: [(_, Kind); 3] = [("branch", Reference::Branch), ("tag", Reference::Tag), ("rev", Reference::Rev)];
         let mut reference = Reference::DefaultBranch;
         for (key, kind) in kinds {
             let Some(name) = table.get(key).checked(check_reference) else { continue };
