@@ -6,6 +6,7 @@ use anyhow::Context;
 use clang_sys::*;
 use compact_str::{CompactString, format_compact};
 use regex_lite::Regex;
+use rustc_hash::FxHashSet;
 
 use super::{Parsed, checked, types, unsupported};
 use crate::c::clang::{Cursor, Evaluated, Translation};
@@ -31,6 +32,9 @@ static SUFFIXED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b\d[[:xdigit:]
 impl Parsed {
     /// `None` if the header has undefined the macro again.
     pub(super) fn expand(&mut self, name: &str) -> Result<Option<Declaration>, Diagnostic> {
+        if let Some(value) = self.plain_integer(name) {
+            return Ok(Some(Declaration::Constant(Constant::Integer { value: value.into(), fallback: None })));
+        }
         let trial = self.try_out(name)?;
         let Some(function) = trial.declarations().find(|cursor| cursor.name() == "__pyxc_trial") else {
             return Ok(None);
@@ -58,6 +62,36 @@ impl Parsed {
             let mut paths: Vec<_> = self.macros.iter().filter_map(path).collect();
             paths.sort();
             paths
+        })
+    }
+
+    /// Most macros are a bare number, which is not worth the milliseconds of a trial.
+    fn plain_integer(&self, name: &str) -> Option<i32> {
+        let tokens = self.translation.tokens(*self.macros.get(name)?);
+        let (sign, digits) = match tokens.iter().map(CompactString::as_str).collect::<Vec<_>>()[..] {
+            [_, digits] | [_, "(", digits, ")"] => (1, digits),
+            [_, "(", "-", digits, ")"] => (-1, digits),
+            _ => return None,
+        };
+        let value = match digits.strip_prefix("0x") {
+            Some(digits) => i32::from_str_radix(digits, 16),
+            None => i32::from_str_radix(digits, if digits.starts_with('0') { 8 } else { 10 }),
+        };
+        value.ok().filter(|_| !self.maybe_withdrawn().contains(name.as_bytes())).map(|value| sign * value)
+    }
+
+    /// The macros whose last definition may not be in force. libclang lists no `#undef`, so the text is searched.
+    fn maybe_withdrawn(&self) -> &FxHashSet<Vec<u8>> {
+        self.withdrawn.get_or_init(|| {
+            let options = self.reading.arguments.iter().filter_map(|word| word.as_encoded_bytes().strip_prefix(b"-U"));
+            let mut names: FxHashSet<_> = options.map(Vec::from).collect();
+            for (_, text) in self.files() {
+                for start in ["undef", "pop_macro"].iter().flat_map(|word| memchr::memmem::find_iter(text, word)) {
+                    let words = text[start..].split(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_');
+                    names.extend(words.filter(|word| !word.is_empty()).nth(1).map(Vec::from));
+                }
+            }
+            names
         })
     }
 

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use clang_sys::*;
 use compact_str::{CompactString, format_compact};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
@@ -41,6 +41,7 @@ pub struct Parsed {
     tags: Scope,
     /// Holds the saved parse that macros are tried against, once one has been asked for.
     saved: Option<TempDir>,
+    withdrawn: OnceCell<FxHashSet<Vec<u8>>>,
     member_macros: OnceCell<Vec<(CompactString, Vec<CompactString>)>>,
 }
 
@@ -82,6 +83,7 @@ impl Parsed {
             typedefs,
             tags,
             saved: None,
+            withdrawn: OnceCell::new(),
             member_macros: OnceCell::new(),
         })
     }
