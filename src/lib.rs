@@ -13,6 +13,9 @@ pub mod project;
 pub mod syntax;
 
 pub mod c;
+pub mod modules;
+
+pub mod check;
 
 pub mod unit;
 
