@@ -1,1 +1,184 @@
-//! A shared cache and a build farm, over the Remote Execution API.
+//! A team's cache and build farm, over the Remote Execution API.
+//!
+//! Invariants: a server may speed a build up but never fail it, and what a server gave is stored under that
+//! server's name, so it reaches no build that does not use that server.
+
+mod address;
+mod blobs;
+mod board;
+mod cache;
+mod farm;
+mod server;
+mod settings;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use bazel_remote_apis::build::bazel::remote::execution::v2 as api;
+use futures_util::future::{OptionFuture, join};
+use rayon::prelude::*;
+use tokio::runtime::Runtime;
+use tokio::sync::Notify;
+
+use self::board::Board;
+use self::server::Server;
+use self::settings::Target;
+use crate::cache::{Key, Store};
+use crate::diagnostic::Diagnostic;
+
+/// The name of an action's one output.
+const OBJECT_FILE: &str = "object.o";
+
+pub struct Remote {
+    cache: Option<Target>,
+    executor: Option<Target>,
+    upload: bool,
+    /// Compile afresh and replace what the cache holds.
+    overwrite: bool,
+    /// How long a build waits for a silent server.
+    patience: Duration,
+    notices: Vec<Diagnostic>,
+}
+
+/// An object that the local store lacks.
+pub struct Job {
+    pub key: Key,
+    /// What `pyxc compile-unit` turns into the object.
+    pub request: Vec<u8>,
+}
+
+pub struct Obtained {
+    pub bytes: Vec<u8>,
+    /// Whether it was generated, here or on the farm, rather than found in a cache.
+    pub was_compiled: bool,
+}
+
+/// Compiles on this machine and stores the result.
+pub type Compile<'a> = &'a (dyn Fn(&Job) -> Result<Vec<u8>> + Sync);
+
+impl Remote {
+    /// Names the servers. It belongs in the key of whatever is made from their objects.
+    pub fn scope(&self) -> Key {
+        Key::of(&(self.targets().map(Target::name).collect::<Vec<_>>(), self.overwrite))
+    }
+
+    /// Warnings about settings of the manifest that the user has not allowed.
+    pub fn notices(&self) -> &[Diagnostic] {
+        &self.notices
+    }
+
+    /// What one of these servers gave earlier.
+    pub fn stored(&self, store: &Store, key: Key) -> Option<Vec<u8>> {
+        self.targets().filter(|_| !self.overwrite).find_map(|target| store.get(target.scoped(key)))
+    }
+
+    /// An object for each job, in order: from the cache, else from the farm or the current rayon pool.
+    /// A server's trouble goes to `report`, once.
+    pub fn obtain(
+        &self,
+        jobs: &[Job],
+        store: &Store,
+        compile: Compile,
+        report: &(dyn Fn(Diagnostic) + Sync),
+    ) -> Result<Vec<Obtained>> {
+        if jobs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+        let runtime = runtime.context("cannot start the network's thread")?;
+        let server = |target| Server::new(target, self.patience, report);
+        let cache = self.cache.as_ref().map(server);
+        let shares_server = self.cache.as_ref().map(Target::name) == self.executor.as_ref().map(Target::name);
+        let own_executor = self.executor.as_ref().filter(|_| !shares_server).map(server);
+        let executor = if shares_server { cache.as_ref() } else { own_executor.as_ref() };
+        // What the local workers can start on at once is done before a farm could answer.
+        let executor = executor.filter(|_| !self.overwrite && jobs.len() > rayon::current_num_threads());
+
+        let session = Session { remote: self, runtime: &runtime, cache: cache.as_ref(), executor, jobs, store };
+        let result = session.run(compile);
+        // Dropping it would wait for a name lookup that hangs.
+        runtime.shutdown_background();
+        result
+    }
+
+    fn targets(&self) -> impl Iterator<Item = &Target> {
+        self.cache.iter().chain(&self.executor)
+    }
+}
+
+/// One build's dealings with the servers.
+struct Session<'a> {
+    remote: &'a Remote,
+    runtime: &'a Runtime,
+    cache: Option<&'a Server<'a>>,
+    executor: Option<&'a Server<'a>>,
+    jobs: &'a [Job],
+    store: &'a Store,
+}
+
+impl Session<'_> {
+    fn run(&self, compile: Compile) -> Result<Vec<Obtained>> {
+        let mut objects = self.fetch()?;
+        let missing: Vec<_> = self.jobs.iter().zip(&objects).filter(|(_, found)| found.is_none()).collect();
+        let missing: Vec<_> = missing.into_iter().map(|(job, _)| job).collect();
+        let made = self.make(&missing, compile)?;
+        self.upload(&missing, &made)?;
+        for (slot, object) in objects.iter_mut().filter(|slot| slot.is_none()).zip(made) {
+            *slot = Some(object);
+        }
+        Ok(objects.into_iter().flatten().collect())
+    }
+
+    fn fetch(&self) -> Result<Vec<Option<Obtained>>> {
+        let cache = self.cache.filter(|_| !self.remote.overwrite);
+        let lookup = OptionFuture::from(cache.map(|server| cache::fetch(server, self.jobs)));
+        // The executor is greeted meanwhile, so that two dead servers cost one wait.
+        let greeting = OptionFuture::from(self.executor.map(Server::connection));
+        let (found, _) = self.runtime.block_on(join(lookup, greeting));
+        let (Some(server), Some(found)) = (cache, found) else {
+            return Ok(self.jobs.iter().map(|_| None).collect());
+        };
+        let keep = |(job, bytes): (&Job, Option<Vec<u8>>)| {
+            let Some(bytes) = bytes else { return Ok(None) };
+            self.store.put(server.target.scoped(job.key), &bytes)?;
+            Ok(Some(Obtained { bytes, was_compiled: false }))
+        };
+        self.jobs.par_iter().zip(found).map(keep).collect()
+    }
+
+    fn make(&self, jobs: &[&Job], compile: Compile) -> Result<Vec<Obtained>> {
+        let workers = rayon::current_num_threads();
+        let board = Board::new(jobs, self.remote.patience);
+        let finished = Notify::new();
+        std::thread::scope(|scope| {
+            if let Some(server) = self.executor.filter(|server| server.is_up() && jobs.len() > workers) {
+                let share = (jobs.len() - workers).div_ceil(2).min(server.target.access.jobs());
+                let loans = std::iter::from_fn(|| board.lend()).take(share).collect();
+                scope.spawn(|| {
+                    self.runtime.block_on(async {
+                        tokio::select! {
+                            () = farm::work(server, self.store, loans, &board) => {}
+                            () = finished.notified() => {}
+                        }
+                    })
+                });
+            }
+            let result = (0..workers).into_par_iter().with_max_len(1).try_for_each(|_| board.work(compile));
+            finished.notify_one();
+            result
+        })?;
+        Ok(board.into_objects())
+    }
+
+    fn upload(&self, jobs: &[&Job], objects: &[Obtained]) -> Result<()> {
+        let Some(server) = self.cache else { return Ok(()) };
+        let entries: Vec<_> = jobs.iter().zip(objects).map(|(job, object)| (job.key, &object.bytes[..])).collect();
+        if self.remote.overwrite {
+            entries.par_iter().try_for_each(|(key, bytes)| self.store.put(server.target.scoped(*key), bytes))?;
+        }
+        if self.remote.upload && !entries.is_empty() {
+            self.runtime.block_on(cache::upload(server, &entries));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,108 @@
+//! Shares jobs between the local workers and the farm. Each takes the next when it is free.
+//!
+//! Workers that have run out wait a little for what the farm still holds, and then compile that too. So a slow
+//! or dead farm delays a build by that wait at most.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::{Condvar, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::{Compile, Job, Obtained};
+
+pub struct Board<'a> {
+    jobs: &'a [&'a Job],
+    grace: Duration,
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+struct State {
+    waiting: VecDeque<usize>,
+    lent: BTreeSet<usize>,
+    objects: Vec<Option<Obtained>>,
+    /// When the workers stop waiting for the farm. Set as the first of them runs out.
+    deadline: Option<Instant>,
+}
+
+/// A job that the farm holds. Dropped unsettled, it goes back to the workers.
+pub struct Loan<'a> {
+    board: &'a Board<'a>,
+    index: usize,
+}
+
+impl<'a> Board<'a> {
+    pub fn new(jobs: &'a [&'a Job], grace: Duration) -> Self {
+        let objects = jobs.iter().map(|_| None).collect();
+        let state = State { waiting: (0..jobs.len()).collect(), lent: BTreeSet::new(), objects, deadline: None };
+        Self { jobs, grace, state: Mutex::new(state), changed: Condvar::new() }
+    }
+
+    pub fn lend(&self) -> Option<Loan<'_>> {
+        let mut state = self.state();
+        let index = state.waiting.pop_back()?;
+        state.lent.insert(index);
+        Some(Loan { board: self, index })
+    }
+
+    /// The life of a local worker. A failure ends the others' too.
+    pub fn work(&self, compile: Compile) -> Result<()> {
+        while let Some(index) = self.take() {
+            let bytes = compile(self.jobs[index]).inspect_err(|_| self.cancel())?;
+            self.state().objects[index] = Some(Obtained { bytes, was_compiled: true });
+        }
+        Ok(())
+    }
+
+    /// The objects in the order of the jobs, once every worker has ended well.
+    pub fn into_objects(self) -> Vec<Obtained> {
+        self.state().objects.drain(..).map(|object| object.expect("workers leave no job behind")).collect()
+    }
+
+    fn take(&self) -> Option<usize> {
+        let mut state = self.state();
+        if state.waiting.is_empty() {
+            let deadline = *state.deadline.get_or_insert_with(|| Instant::now() + self.grace);
+            let wait = deadline.saturating_duration_since(Instant::now());
+            let is_idle = |state: &mut State| state.waiting.is_empty() && !state.lent.is_empty();
+            state = self.changed.wait_timeout_while(state, wait, is_idle).expect("nothing panics with this lock").0;
+        }
+        state.waiting.pop_front().or_else(|| state.lent.pop_first())
+    }
+
+    fn cancel(&self) {
+        let mut state = self.state();
+        state.waiting.clear();
+        state.lent.clear();
+        self.changed.notify_all();
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().expect("nothing panics with this lock")
+    }
+}
+
+impl Loan<'_> {
+    pub fn job(&self) -> &Job {
+        self.board.jobs[self.index]
+    }
+
+    /// Hands in the object, unless a worker has taken the job over.
+    pub fn settle(self, object: Obtained) {
+        let mut state = self.board.state();
+        if state.lent.remove(&self.index) {
+            state.objects[self.index] = Some(object);
+        }
+    }
+}
+
+impl Drop for Loan<'_> {
+    fn drop(&mut self) {
+        let mut state = self.board.state();
+        if state.lent.remove(&self.index) {
+            state.waiting.push_front(self.index);
+        }
+        self.board.changed.notify_all();
+    }
+}
