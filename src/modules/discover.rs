@@ -1,0 +1,225 @@
+//! Follows imports from the entry files, reading only what changed since the last time.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use compact_str::{CompactString, format_compact};
+use indexmap::IndexSet;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::file::Change;
+use super::folders::{Folders, SeenFolder};
+use super::search::{Hit, Location};
+use super::{
+    Detail, File, Graph, HeaderId, HeaderRequest, Module, ModuleId, Names, Namespace, Resolved, SearchPath, Target,
+    library,
+};
+use crate::diagnostic::{Diagnostic, Source, Span, display_path};
+use crate::syntax::Dialect;
+use crate::syntax::ast::{Import, ImportForm, ImportPath, ImportRequest};
+
+pub struct Refreshed {
+    pub graph: Graph,
+    /// Whether any name could now mean something else than in the previous graph.
+    pub names_changed: bool,
+}
+
+/// `entries` are real paths. `given` are files to use instead of what the disk holds.
+pub fn discover(
+    search: &SearchPath,
+    entries: &[PathBuf],
+    detail: Detail,
+    mut previous: Graph,
+    given: Vec<File>,
+) -> Refreshed {
+    if previous.detail != detail {
+        previous = Graph::default();
+    }
+    let changes: Vec<_> =
+        previous.modules.par_iter_mut().with_min_len(64).map(|it| it.file.refresh(detail).ok()).collect();
+    let worst = changes.iter().map(|change| change.unwrap_or(Change::Imports)).max().unwrap_or(Change::Imports);
+    let request = search.digest(entries);
+    let keeps_shape = worst < if previous.depends_on_exports { Change::Declarations } else { Change::Imports };
+    if keeps_shape
+        && previous.request == request
+        && previous.errors.is_empty()
+        && previous.folders.iter_mut().all(SeenFolder::refresh)
+    {
+        return Refreshed { graph: previous, names_changed: worst >= Change::Declarations };
+    }
+
+    let readable = previous.modules.into_iter().zip(changes).filter_map(|(module, change)| change.map(|_| module.file));
+    let mut discovery = Discovery {
+        search,
+        graph: Graph { detail, request, ..Graph::default() },
+        known: readable.chain(given).map(|file| (file.path().into(), file)).collect(),
+        folders: Folders::default(),
+        ids: FxHashMap::default(),
+        locations: Vec::new(),
+        names: FxHashMap::default(),
+        headers: IndexSet::new(),
+        submodules: Vec::new(),
+    };
+    let location = |path: &PathBuf| Hit::File(Location { real: path.clone(), logical: path.clone() });
+    discovery.graph.entries = entries.iter().map(|path| discovery.add(location(path))).collect();
+    while discovery.graph.modules.len() < discovery.locations.len() {
+        discovery.load_wave();
+        if discovery.graph.modules.len() == discovery.locations.len() {
+            discovery.add_submodules();
+        }
+    }
+    let Discovery { graph, folders, headers, .. } = discovery;
+    let graph = Graph { folders: folders.into_seen(), headers: headers.into_iter().collect(), ..graph };
+    Refreshed { graph, names_changed: true }
+}
+
+struct Discovery<'a> {
+    search: &'a SearchPath<'a>,
+    graph: Graph,
+    known: FxHashMap<OsString, File>,
+    folders: Folders,
+    ids: FxHashMap<OsString, ModuleId>,
+    /// Of the graph's modules, and then of those that wait to be loaded.
+    locations: Vec<Location>,
+    names: FxHashMap<CompactString, usize>,
+    headers: IndexSet<HeaderRequest>,
+    submodules: Vec<Submodule>,
+}
+
+/// The file `p/m.pyxc` of a `from p import m`. It is loaded only if `p` turns out to export no `m`.
+struct Submodule {
+    importer: usize,
+    import: usize,
+    name: usize,
+    spelling: CompactString,
+    hit: Hit,
+}
+
+impl Discovery<'_> {
+    fn add(&mut self, hit: Hit) -> ModuleId {
+        match hit {
+            Hit::Library(id) => {
+                self.graph.imports_library = true;
+                id
+            }
+            Hit::File(location) => *self.ids.entry(location.real.clone().into()).or_insert_with(|| {
+                self.locations.push(self.search.locate(location));
+                ModuleId::new(library::COUNT + self.locations.len() - 1)
+            }),
+        }
+    }
+
+    /// Reads the waiting files in parallel, and then resolves their imports in order, so that ids are repeatable.
+    fn load_wave(&mut self) {
+        let (first, detail) = (self.graph.modules.len(), self.graph.detail);
+        let waiting: Vec<_> =
+            self.locations[first..].iter().map(|it| (&it.real, self.known.remove(it.real.as_os_str()))).collect();
+        let files: Vec<_> =
+            waiting.into_par_iter().map(|(path, known)| known.map_or_else(|| File::read(path, detail), Ok)).collect();
+        for (index, file) in (first..).zip(files) {
+            let location = self.locations[index].clone();
+            let file = file.unwrap_or_else(|error| {
+                self.graph
+                    .errors
+                    .push(Diagnostic::error(format!("cannot read `{}`: {error}", display_path(&location.real))));
+                File::new(location.real.clone(), Vec::new(), Dialect::Module, detail)
+            });
+            let identity = self.identify(index);
+            let requests = file.summary.imports.iter().enumerate();
+            let imports = requests
+                .map(|(import, request)| self.resolve(index, import, request, &file, identity.package))
+                .collect();
+            self.graph.modules.push(Module { file, identity, imports });
+        }
+    }
+
+    fn identify(&mut self, index: usize) -> super::Identity {
+        let path = &self.locations[index].logical;
+        let mut copy = 0;
+        loop {
+            let (identity, is_in_root) = self.search.identity(path, copy, self.graph.detail.debug);
+            let holder = *self.names.entry(identity.name.clone()).or_insert(index);
+            if holder == index {
+                return identity;
+            }
+            let other = &self.locations[holder].logical;
+            if is_in_root && copy == 0 && self.search.identity(other, 0, false).1 {
+                let start =
+                    |path: &Path| Source::new(path, std::fs::read_to_string(path).unwrap_or_default()).excerpt(0..0);
+                let error =
+                    Diagnostic::error(format!("two files of this program are the module `{}`", identity.label()))
+                        .at(start(path))
+                        .related(start(other), "this is the other")
+                        .help("rename one of them");
+                self.graph.errors.push(error);
+            }
+            copy += 1;
+        }
+    }
+
+    fn resolve(
+        &mut self,
+        importer: usize,
+        import: usize,
+        request: &ImportRequest,
+        file: &File,
+        package: crate::project::PackageId,
+    ) -> Resolved {
+        let names = if let ImportForm::Names(names) = &request.form { &names[..] } else { &[] };
+        let resolved = |target| Resolved { target, submodules: vec![None; names.len()] };
+        let (search, folders, from) = (self.search, &mut self.folders, &self.locations[importer].logical);
+        let (dots, dotted) = match &request.path {
+            ImportPath::Module { leading_dots, dotted } => (*leading_dots, dotted),
+            ImportPath::Header(spelling) => {
+                let beside = from.parent().unwrap_or(from).into();
+                let (index, _) =
+                    self.headers.insert_full(HeaderRequest { spelling: spelling.clone(), beside, package });
+                return resolved(Target::Header(HeaderId::new(index)));
+            }
+        };
+        let hit = search.find(folders, from, dots, dotted);
+        let is_folder = hit.is_none() && !names.is_empty() && search.is_folder(folders, from, dots, dotted);
+        let mut errors = Vec::new();
+        if hit.is_none() && !is_folder {
+            errors.push((search.not_found(folders, from, dots, dotted), None));
+        } else {
+            for (name, spelling) in names.iter().map(|name| name.theirs.clone()).enumerate() {
+                let inner = if dotted.is_empty() { spelling.clone() } else { format_compact!("{dotted}.{spelling}") };
+                match search.find(folders, from, dots, &inner) {
+                    Some(hit) => self.submodules.push(Submodule { importer, import, name, spelling, hit }),
+                    None if is_folder => errors.push((search.not_found(folders, from, dots, &inner), Some(name))),
+                    None => {}
+                }
+            }
+        }
+        for (error, name) in errors {
+            let span = |import: &Import| -> Span { name.map_or(import.path_span, |name| import.name_spans[name]) };
+            self.graph
+                .errors
+                .extend(file.tree().map(|tree| error.at(tree.source.excerpt(span(&tree.imports[import])))));
+        }
+        resolved(
+            hit.map_or(if is_folder { Target::Folder } else { Target::Missing }, |hit| Target::Module(self.add(hit))),
+        )
+    }
+
+    /// Runs when nothing else waits, since only then are all exports known.
+    fn add_submodules(&mut self) {
+        let mut submodules = std::mem::take(&mut self.submodules);
+        let names = Names::new(&self.graph, &[]);
+        let mut depends_on_exports = false;
+        submodules.retain(|it| {
+            let target = self.graph.modules[it.importer].imports[it.import].target;
+            depends_on_exports |= target != Target::Folder;
+            Namespace::OF_DECLARATIONS
+                .iter()
+                .all(|&namespace| names.exports(target, namespace, &it.spelling).is_empty())
+        });
+        drop(names);
+        self.graph.depends_on_exports |= depends_on_exports;
+        for Submodule { importer, import, name, hit, .. } in submodules {
+            self.graph.modules[importer].imports[import].submodules[name] = Some(self.add(hit));
+        }
+    }
+}

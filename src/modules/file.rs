@@ -1,0 +1,101 @@
+//! A source file as it was last seen.
+
+use std::ffi::OsString;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Detail, Summary};
+use crate::cache::{Key, Stamp};
+use crate::syntax::{self, Dialect, Digest, MAX_FILE_SIZE, Tree};
+
+#[derive(Serialize, Deserialize)]
+pub struct File {
+    path: OsString,
+    pub stamp: Stamp,
+    /// Of the very bytes that were parsed.
+    pub digest: Digest,
+    pub summary: Summary,
+    /// Empty for a file known from an earlier build, until someone needs more than its summary.
+    #[serde(skip)]
+    tree: OnceLock<Option<Tree>>,
+}
+
+/// What a second look at a file found.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Change {
+    None,
+    Stamp,
+    Text,
+    Declarations,
+    Imports,
+}
+
+impl File {
+    pub fn new(path: PathBuf, bytes: Vec<u8>, dialect: Dialect, detail: Detail) -> Self {
+        let digest = Key::of_bytes(&bytes).into();
+        let tree = syntax::parse(path.clone(), bytes, dialect);
+        let summary = Summary::of(&tree, detail);
+        Self { path: path.into(), stamp: Stamp::TooFresh, digest, summary, tree: OnceLock::from(Some(tree)) }
+    }
+
+    pub fn read(path: &Path, detail: Detail) -> io::Result<Self> {
+        let stamp = Stamp::of(path);
+        Ok(Self { stamp, ..Self::new(path.to_owned(), read(path, stamp)?, Dialect::Module, detail) })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.path.as_ref()
+    }
+
+    /// `None` if the file no longer holds the text that the summary describes. The build must then start again.
+    pub fn tree(&self) -> Option<&Tree> {
+        let parse = || {
+            let bytes = read(self.path(), self.stamp).ok().filter(|bytes| self.holds(bytes))?;
+            Some(syntax::parse(self.path().to_owned(), bytes, Dialect::Module))
+        };
+        self.tree.get_or_init(parse).as_ref()
+    }
+
+    pub fn changed_during_build(&self) -> bool {
+        matches!(self.tree.get(), Some(None))
+    }
+
+    fn holds(&self, bytes: &[u8]) -> bool {
+        self.digest == Key::of_bytes(bytes).into()
+    }
+
+    pub fn refresh(&mut self, detail: Detail) -> io::Result<Change> {
+        if !self.changed_during_build() && self.stamp.holds_for(self.path()) {
+            return Ok(Change::None);
+        }
+        let stamp = Stamp::of(self.path());
+        let bytes = read(self.path(), stamp)?;
+        if !self.changed_during_build() && self.holds(&bytes) {
+            self.stamp = stamp;
+            return Ok(Change::Stamp);
+        }
+        let new = Self { stamp, ..Self::new(self.path().to_owned(), bytes, Dialect::Module, detail) };
+        let old = std::mem::replace(self, new);
+        Ok(if old.summary.imports != self.summary.imports {
+            Change::Imports
+        } else if old.summary.entries != self.summary.entries {
+            Change::Declarations
+        } else {
+            Change::Text
+        })
+    }
+}
+
+fn read(path: &Path, stamp: Stamp) -> io::Result<Vec<u8>> {
+    let too_large = || io::Error::other(format!("a source file may hold at most {} MiB", MAX_FILE_SIZE >> 20));
+    let expected = if let Stamp::Present { size, .. } = stamp { size } else { 0 };
+    if expected > MAX_FILE_SIZE {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::with_capacity(expected as usize + 1);
+    std::fs::File::open(path)?.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_FILE_SIZE { Err(too_large()) } else { Ok(bytes) }
+}

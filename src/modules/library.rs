@@ -1,0 +1,58 @@
+//! The standard library, which is inside the pyxc binary.
+//!
+//! Its modules have no objects and no top-level code. A Unit holds a copy of each function that it uses,
+//! as it does of a generic's instances, so a program pays only for those.
+
+use std::sync::OnceLock;
+
+use super::{Detail, File, Identity, Module, ModuleId, Resolved, Target};
+use crate::project::PackageId;
+use crate::syntax::Dialect;
+use crate::syntax::ast::{ImportForm, ImportPath, ImportRequest};
+
+macro_rules! sources {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../stdlib/", $name, ".pyxc")))),*] };
+}
+
+pub const NAME: &str = "stdlib";
+pub const SOURCES: &[(&str, &str)] =
+    sources!["builtins", "collections", "math", "runtime", "stdio", "stdlib", "string", "test"];
+pub const COUNT: usize = SOURCES.len();
+
+/// What `print`, `assert` and the other built-in forms are made of.
+pub const BUILTINS: ModuleId = ModuleId::from_raw_unchecked(0);
+pub const COLLECTIONS: ModuleId = ModuleId::from_raw_unchecked(1);
+/// `printd` and `putchard`.
+pub const RUNTIME: ModuleId = ModuleId::from_raw_unchecked(3);
+
+pub fn contains(id: ModuleId) -> bool {
+    id.index() < COUNT
+}
+
+/// The module that a name such as `stdlib.math` stands for.
+pub fn find(dotted: &str) -> Option<ModuleId> {
+    let name = dotted.strip_prefix(NAME)?.strip_prefix('.')?;
+    SOURCES.iter().position(|(known, _)| *known == name).map(ModuleId::new)
+}
+
+pub(super) fn module(id: ModuleId) -> &'static Module {
+    static MODULES: [OnceLock<Module>; COUNT] = [const { OnceLock::new() }; COUNT];
+    MODULES[id.index()].get_or_init(|| {
+        let (name, text) = SOURCES[id.index()];
+        let path = format!("{NAME}/{name}.pyxc");
+        let file = File::new(path.clone().into(), text.into(), Dialect::Library, Detail::default());
+        let imports = file.summary.imports.iter().map(resolve).collect();
+        let debug_path = format!("build/deps/{path}");
+        Module {
+            file,
+            identity: Identity::new(format!("{NAME}.{name}").into(), 0, path, debug_path, PackageId::ROOT),
+            imports,
+        }
+    })
+}
+
+fn resolve(request: &ImportRequest) -> Resolved {
+    let found = if let ImportPath::Module { dotted, .. } = &request.path { find(dotted) } else { None };
+    let names = if let ImportForm::Names(names) = &request.form { names.len() } else { 0 };
+    Resolved { target: found.map_or(Target::Missing, Target::Module), submodules: vec![None; names] }
+}

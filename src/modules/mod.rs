@@ -1,0 +1,21 @@
+//! The import closure: which files make up a program, and what each name in them refers to.
+//!
+//! Nothing here looks inside a body or at a type. A name is found from [`Summary`]s alone, so a later build
+//! can ask the same question again without parsing anything.
+
+mod discover;
+mod file;
+mod folders;
+mod graph;
+pub mod library;
+mod names;
+mod reach;
+mod search;
+mod summary;
+
+pub use discover::{Refreshed, discover};
+pub use file::File;
+pub use graph::{Def, Graph, HeaderId, HeaderRequest, Identity, Module, ModuleId, Resolved, Tag, Target};
+pub use names::{Answer, Found, Lookup, Names, Scope};
+pub use search::SearchPath;
+pub use summary::{Detail, Entry, Namespace, Summary};
