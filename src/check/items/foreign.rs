@@ -1,0 +1,145 @@
+//! A C header's declarations as types, functions, globals and constants.
+
+use std::rc::Rc;
+
+use super::RecordState;
+use crate::c::declaration::{self as c, Location};
+use crate::check::Checker;
+use crate::check::program::{Constant, NodeId, NodeKind, Value};
+use crate::check::types::{
+    Bits, Extent, Field, Position, Record, RecordId, RecordOrigin, Shape, Signature, Type, TypeId,
+};
+use crate::diagnostic::Span;
+use crate::modules::{HeaderId, Target};
+use crate::syntax::ast::RecordKind;
+
+impl Checker<'_> {
+    pub(in crate::check) fn c_type(&mut self, header: HeaderId, ty: &c::Type) -> TypeId {
+        let ty = match ty {
+            c::Type::Void => Type::None,
+            c::Type::Bool => Type::Bool,
+            c::Type::Integer { size, signed } => return TypeId::integer(*size, *signed),
+            c::Type::Float32 => Type::Float32,
+            c::Type::Float64 => Type::Float64,
+            c::Type::Pointer(pointee) => Type::Pointer(self.c_type(header, pointee)),
+            c::Type::Array(element, length) => Type::Array(self.c_type(header, element), *length),
+            c::Type::Function(signature) => Type::Function(self.c_signature(header, signature)),
+            c::Type::Unsupported(spelling) => Type::Unsupported(spelling.clone()),
+            c::Type::Record(name) => {
+                let key = (RecordOrigin::C(name.clone()), Vec::new());
+                return self.memos.records.get(&key).copied().unwrap_or_else(|| {
+                    let (origin, arguments) = key;
+                    let (name, home) = (name.display.clone(), name.identity.clone());
+                    let record = Record { name, home, kind: RecordKind::Struct, origin, arguments, shape: None };
+                    self.add_record(record, RecordState::Foreign(header))
+                });
+            }
+        };
+        self.program.types.intern(ty)
+    }
+
+    pub(in crate::check) fn c_signature(&mut self, header: HeaderId, signature: &c::Signature) -> Rc<Signature> {
+        let parameters = signature.parameters.iter().map(|parameter| self.c_type(header, parameter)).collect();
+        Rc::new(Signature {
+            parameters,
+            result: self.c_type(header, &signature.result),
+            is_variadic: signature.variadic,
+        })
+    }
+
+    /// The header that mentioned a struct may leave it to another to list the fields.
+    pub(super) fn c_shape(&mut self, record: RecordId, first: HeaderId) -> Option<Shape> {
+        let RecordOrigin::C(name) = self.program.types.records[record].origin.clone() else { return None };
+        let imported = self.names.graph[self.program.module].targets(|_| true);
+        let mut headers = [first]
+            .into_iter()
+            .chain(imported.filter_map(|it| if let Target::Header(id) = it { Some(id) } else { None }));
+        let (header, found) = headers.find_map(|id| Some((id, self.names.header(id)?.record(&name)?)))?;
+        if found.is_union {
+            self.program.types.records[record].kind = RecordKind::Union;
+        }
+        let field = |field: &c::Field| {
+            let bits = field.bit_width.map(|width| Bits { shift: (field.bit_offset % 8) as u8, width: width as u8 });
+            let position = Position { offset: field.bit_offset / 8, bits };
+            let ty = self.c_type(header, &field.ty);
+            // How a small struct is passed depends on the structs inside it.
+            if found.size <= 16 && self.program.types.is_aggregate(ty) {
+                self.extent(ty, Span::default());
+            }
+            (field.name.clone(), Field { ty, position, is_private: false })
+        };
+        Some(Shape {
+            fields: found.fields.iter().map(field).collect(),
+            extent: Extent { size: found.size, align: found.align },
+        })
+    }
+
+    pub(in crate::check) fn c_constant(&mut self, header: HeaderId, constant: &c::Constant) -> Constant {
+        let mut or =
+            |fallback: &Option<c::Type>, default| fallback.as_ref().map_or(default, |ty| self.c_type(header, ty));
+        let (value, ty) = match constant {
+            c::Constant::Integer { value, fallback } => (
+                Value::Bits(*value as u64),
+                or(fallback, if i64::try_from(*value).is_ok() { TypeId::INT } else { TypeId::UINT64 }),
+            ),
+            c::Constant::Float { value, fallback } => {
+                (Value::Float(*value as f32, *value), or(fallback, TypeId::FLOAT64))
+            }
+            c::Constant::Text(text) => (Value::Text(text[..].into()), TypeId::TEXT),
+            c::Constant::Null => (Value::Bits(0), TypeId::NULL),
+            c::Constant::Pointer { address, ty } => (Value::Bits(*address), self.c_type(header, ty)),
+        };
+        Constant { value, ty, adapts: self.program.types.is_number(ty) }
+    }
+
+    /// A pointer to the function.
+    pub(in crate::check) fn c_function(
+        &mut self,
+        header: HeaderId,
+        location: &Location,
+        signature: &c::Signature,
+        span: Span,
+    ) -> NodeId {
+        let signature = self.c_signature(header, signature);
+        match location {
+            Location::Symbol(symbol) => {
+                let function = self.foreign_function(symbol, signature);
+                self.function_node(function, span)
+            }
+            Location::Shim(shim) => {
+                let ty = self.program.types.function_pointer(signature);
+                self.call_shim(header, shim, ty, span)
+            }
+        }
+    }
+
+    pub(in crate::check) fn c_variable(
+        &mut self,
+        header: HeaderId,
+        location: &Location,
+        ty: &c::Type,
+        span: Span,
+    ) -> NodeId {
+        let ty = self.c_type(header, ty);
+        if self.extent(ty, span).is_none() {
+            return self.invalid();
+        }
+        let kind = match location {
+            Location::Symbol(symbol) => NodeKind::Global(self.foreign_global(symbol.clone(), ty)),
+            Location::Shim(shim) => {
+                let pointer = self.program.types.pointer_to(ty);
+                NodeKind::Dereference(self.call_shim(header, shim, pointer, span))
+            }
+        };
+        self.node(kind, ty)
+    }
+
+    fn call_shim(&mut self, header: HeaderId, shim: &c::Shim, result: TypeId, span: Span) -> NodeId {
+        if !self.program.shims.iter().any(|(_, known)| known == shim) {
+            self.program.shims.push((header, shim.clone()));
+        }
+        let function = self
+            .foreign_function(&shim.symbol, Rc::new(Signature { parameters: Vec::new(), result, is_variadic: false }));
+        self.call_function(Some(function), &[], span)
+    }
+}
