@@ -1,6 +1,11 @@
 //! The Unit: one module, checked and lowered to scalars, memory, blocks and calls.
 
+mod builder;
+pub mod debug;
+mod display;
+pub mod entry;
 mod ir;
+mod lower;
 
 pub use ir::*;
-pub mod debug;
+pub use lower::{Linking, Lowered, lower};

@@ -1,0 +1,160 @@
+//! Assembles a Unit and its functions, numbering things by first use.
+
+use compact_str::CompactString;
+use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
+
+use super::debug::FunctionDebug;
+use super::{
+    Address, Base, BlockId, Call, Callee, Function, Instruction, Layout, Linkage, Scalar, Signature, SignatureId, Slot,
+    SlotId, Symbol, SymbolId, Unit, ValueId,
+};
+
+#[derive(Default)]
+pub struct UnitBuilder {
+    pub unit: Unit,
+    /// An alias stands here for its target.
+    pub symbols: FxHashMap<CompactString, SymbolId>,
+    signatures: FxHashMap<Signature, SignatureId>,
+}
+
+impl UnitBuilder {
+    pub fn new(name: &str) -> Self {
+        Self { unit: Unit { name: name.into(), ..Unit::default() }, ..Self::default() }
+    }
+
+    pub fn signature(&mut self, signature: &Signature) -> SignatureId {
+        self.signatures.get(signature).copied().unwrap_or_else(|| {
+            let id = self.unit.signatures.push(signature.clone());
+            self.signatures.insert(signature.clone(), id);
+            id
+        })
+    }
+
+    /// The first mention of a name decides its linkage and signature.
+    pub fn symbol(&mut self, name: CompactString, linkage: Linkage, signature: Option<SignatureId>) -> SymbolId {
+        *self.symbols.entry(name.clone()).or_insert_with(|| self.unit.symbols.push(Symbol { name, linkage, signature }))
+    }
+
+    pub fn function(&mut self, name: &str, linkage: Linkage, signature: &Signature) -> (Callee, SignatureId) {
+        let signature = self.signature(signature);
+        (Callee::Direct(self.symbol(name.into(), linkage, Some(signature))), signature)
+    }
+}
+
+/// Leaves out the blocks that nothing jumps to.
+pub struct FunctionBuilder {
+    slots: IndexVec<SlotId, Slot>,
+    pub code: IndexVec<ValueId, Instruction>,
+    is_reached: IndexVec<BlockId, bool>,
+    /// Whether control can be at the end of `code`.
+    pub is_open: bool,
+}
+
+impl FunctionBuilder {
+    pub fn new(capacity: usize) -> Self {
+        let mut code = IndexVec::with_capacity(capacity);
+        code.push(Instruction::Label(BlockId::new(0)));
+        Self { slots: IndexVec::new(), code, is_reached: IndexVec::from_vec(vec![true]), is_open: true }
+    }
+
+    pub fn finish(
+        self,
+        symbol: SymbolId,
+        parameter_names: Vec<CompactString>,
+        debug: Option<FunctionDebug>,
+    ) -> Function {
+        Function {
+            symbol,
+            parameter_names,
+            slots: self.slots,
+            block_count: self.is_reached.len() as u32,
+            code: self.code,
+            debug,
+        }
+    }
+
+    #[inline]
+    pub fn emit(&mut self, instruction: Instruction) -> ValueId {
+        self.code.push(instruction)
+    }
+
+    /// Keeps as many of the low bits as `scalar` has.
+    pub fn constant(&mut self, scalar: Scalar, bits: u64) -> ValueId {
+        self.emit(Instruction::Constant(scalar, bits & (u64::MAX >> (64 - 8 * scalar.size()))))
+    }
+
+    pub fn call(&mut self, (callee, signature): (Callee, SignatureId), arguments: &[ValueId]) -> ValueId {
+        self.emit(Instruction::Call(Box::new(Call { callee, signature, arguments: arguments.into() })))
+    }
+
+    pub fn slot(&mut self, name: &str, layout: Layout) -> SlotId {
+        self.slots.push(Slot { name: name.into(), layout })
+    }
+
+    pub fn temporary(&mut self, layout: Layout) -> Address {
+        self.slot("", layout).into()
+    }
+
+    pub fn pointer_to(&mut self, address: Address) -> ValueId {
+        match address {
+            Address { base: Base::Value(pointer), offset: 0 } => pointer,
+            _ => self.emit(Instruction::AddressOf(address)),
+        }
+    }
+
+    pub fn displace(&mut self, address: Address, bytes: i64) -> Address {
+        // With room to spare, since a back end adds a slot's own offset or the parts of a copy.
+        const NEAR: i64 = 1 << 29;
+        match i64::from(address.offset).checked_add(bytes).filter(|offset| (-NEAR..NEAR).contains(offset)) {
+            Some(offset) => Address { offset: offset as i32, ..address },
+            None => {
+                let (base, index) = (self.pointer_to(address), self.constant(Scalar::I64, bytes as u64));
+                self.emit(Instruction::Offset { base, index, stride: 1 }).into()
+            }
+        }
+    }
+
+    pub fn block(&mut self) -> BlockId {
+        self.is_reached.push(false)
+    }
+
+    /// Goes on in `block`, by falling into it if control is here. Tells whether anything reaches it.
+    pub fn start(&mut self, block: BlockId) -> bool {
+        self.end(Instruction::Jump(block));
+        self.is_open = self.is_reached[block];
+        if self.is_open {
+            self.emit(Instruction::Label(block));
+        }
+        self.is_open
+    }
+
+    /// Ends the block, if control is here.
+    pub fn end(&mut self, terminator: Instruction) {
+        if !std::mem::take(&mut self.is_open) {
+            return;
+        }
+        let mut reach = |block: BlockId| self.is_reached[block] = true;
+        match &terminator {
+            Instruction::Jump(target) => reach(*target),
+            Instruction::Branch { then, otherwise, .. } => [*then, *otherwise].into_iter().for_each(reach),
+            Instruction::Switch(switch) => {
+                switch.cases.iter().map(|(_, block)| *block).chain([switch.default]).for_each(reach)
+            }
+            _ => {}
+        }
+        self.emit(terminator);
+    }
+}
+
+impl From<SlotId> for Address {
+    fn from(slot: SlotId) -> Self {
+        Self { base: Base::Slot(slot), offset: 0 }
+    }
+}
+
+impl From<ValueId> for Address {
+    fn from(pointer: ValueId) -> Self {
+        Self { base: Base::Value(pointer), offset: 0 }
+    }
+}

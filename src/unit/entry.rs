@@ -1,0 +1,123 @@
+//! The small generated Units that start a program.
+//!
+//! They call the modules' initialisers in order, so link order means nothing and no module's own Unit depends
+//! on whether it is the entry.
+
+use compact_str::CompactString;
+use serde::{Deserialize, Serialize};
+use smallvec::smallvec;
+
+use super::builder::{FunctionBuilder, UnitBuilder};
+use super::{
+    Address, Conversion, Extension, Instruction, Linkage, Parameter, Scalar, Signature, Switch, Unit, ValueId,
+};
+
+/// A function that a generated Unit may call.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct EntryPoint {
+    pub name: CompactString,
+    pub symbol: CompactString,
+    pub signature: Signature,
+}
+
+/// What a module offers to, and needs from, the Units that are generated around it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Facts {
+    pub initialiser: Option<CompactString>,
+    pub main: Option<EntryPoint>,
+    pub tests: Vec<EntryPoint>,
+    /// Which of `printd` and `putchard` it calls.
+    pub runtime_calls: Vec<CompactString>,
+}
+
+/// One thing to run: top-level code, and then perhaps a function.
+#[derive(Clone, Default)]
+pub struct Start<'a> {
+    pub initialisers: Vec<&'a str>,
+    pub function: Option<&'a EntryPoint>,
+}
+
+const INT: Parameter = Parameter::Scalar(Scalar::I32, Extension::None);
+const POINTER: Parameter = Parameter::Scalar(Scalar::Pointer, Extension::None);
+
+fn returning_int(parameters: Vec<Parameter>) -> Signature {
+    Signature { parameters, results: smallvec![(Scalar::I32, Extension::None)], fixed_parameters: None }
+}
+
+pub fn executable(start: &Start) -> Unit {
+    let mut unit = UnitBuilder::new("entry");
+    add_main(&mut unit, start);
+    unit.unit
+}
+
+/// For where C's `main` is someone else's.
+pub fn constructor(initialisers: &[&str]) -> Unit {
+    let mut unit = UnitBuilder::new("entry");
+    let mut code = FunctionBuilder::new(initialisers.len());
+    let signature = unit.signature(&Signature::default());
+    let symbol = unit.symbol("pyxc.initialise".into(), Linkage::Internal, Some(signature));
+    initialise(&mut unit, &mut code, initialisers);
+    code.end(Instruction::Return([None; 2]));
+    unit.unit.functions.push(code.finish(symbol, Vec::new(), None));
+    unit.unit.constructors.push(symbol);
+    unit.unit
+}
+
+/// An executable that runs the case whose number is its one argument.
+pub fn tests(cases: &[Start]) -> Unit {
+    let mut unit = UnitBuilder::new("entry");
+    define_main(&mut unit, |unit, code, [_, argv]| {
+        let number = code.emit(Instruction::Load(Scalar::Pointer, Address { offset: 8, ..argv.into() }));
+        let subject = code.call(unit.function("atoi", Linkage::Foreign, &returning_int(vec![POINTER])), &[number]);
+        let nothing = code.constant(Scalar::Pointer, 0);
+        code.emit(Instruction::Store(Address { offset: 8, ..argv.into() }, nothing));
+        let (argc, default) = (code.constant(Scalar::I32, 1), code.block());
+        let blocks: Vec<_> = (0..cases.len() as u64).map(|number| (number, code.block())).collect();
+        code.end(Instruction::Switch(Box::new(Switch { subject, cases: blocks.clone(), default })));
+        for ((_, block), case) in blocks.into_iter().zip(cases) {
+            code.start(block);
+            run(unit, code, case, [argc, argv]);
+        }
+        code.start(default);
+        code.end(Instruction::Return([Some(argc), None]));
+    });
+    unit.unit
+}
+
+pub(super) fn add_main(unit: &mut UnitBuilder, start: &Start) {
+    define_main(unit, |unit, code, arguments| run(unit, code, start, arguments));
+}
+
+fn define_main(unit: &mut UnitBuilder, body: impl FnOnce(&mut UnitBuilder, &mut FunctionBuilder, [ValueId; 2])) {
+    let signature = unit.signature(&returning_int(vec![INT, POINTER]));
+    let symbol = unit.symbol("main".into(), Linkage::Public, Some(signature));
+    // A module may have declared it with `extern def`.
+    unit.unit.symbols[symbol] =
+        super::Symbol { name: "main".into(), linkage: Linkage::Public, signature: Some(signature) };
+    let mut code = FunctionBuilder::new(0);
+    let arguments = [0, 1].map(|index| code.emit(Instruction::Parameter(index)));
+    body(unit, &mut code, arguments);
+    unit.unit.functions.push(code.finish(symbol, vec!["argc".into(), "argv".into()], None));
+}
+
+fn initialise(unit: &mut UnitBuilder, code: &mut FunctionBuilder, initialisers: &[&str]) {
+    for initialiser in initialisers {
+        code.call(unit.function(initialiser, Linkage::Imported, &Signature::default()), &[]);
+    }
+}
+
+fn run(unit: &mut UnitBuilder, code: &mut FunctionBuilder, start: &Start, arguments: [ValueId; 2]) {
+    initialise(unit, code, &start.initialisers);
+    let result = start.function.and_then(|EntryPoint { symbol, signature, name }| {
+        let result =
+            code.call(unit.function(symbol, Linkage::Imported, signature), &arguments[..signature.parameters.len()]);
+        Some((result, signature.results.first().filter(|_| name == "main")?.0))
+    });
+    let status = match result {
+        None => code.constant(Scalar::I32, 0),
+        Some((result, Scalar::I32)) => result,
+        Some((result, Scalar::I64)) => code.emit(Instruction::Convert(Conversion::Truncate, result, Scalar::I32)),
+        Some((result, _)) => code.emit(Instruction::Convert(Conversion::ZeroExtend, result, Scalar::I32)),
+    };
+    code.end(Instruction::Return([Some(status), None]));
+}

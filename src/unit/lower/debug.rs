@@ -1,0 +1,173 @@
+//! With `-g`: lines, scopes, variables and their types.
+
+use compact_str::CompactString;
+use rustc_hash::FxHashMap;
+
+use super::Lowering;
+use super::function::FunctionLowering;
+use crate::check::program::{self, LocalId, Stmt, StmtKind};
+use crate::check::types::{Field, Signature, Type, TypeId};
+use crate::diagnostic::Source;
+use crate::modules::{Graph, ModuleId};
+use crate::syntax::ast::RecordKind;
+use crate::syntax::with_stack;
+use crate::unit::debug::{
+    DebugType, DebugTypeId, Encoding, FileId, FunctionDebug, FunctionType, Global, Member, Scope, ScopeId, UnitDebug,
+    Variable,
+};
+use crate::unit::{Address, Base, Instruction, SymbolId};
+
+pub struct DebugTables {
+    pub unit: UnitDebug,
+    files: FxHashMap<ModuleId, FileId>,
+    types: FxHashMap<TypeId, DebugTypeId>,
+}
+
+impl DebugTables {
+    pub fn new(graph: &Graph, module: ModuleId) -> Self {
+        let mut tables = Self { unit: UnitDebug::default(), files: FxHashMap::default(), types: FxHashMap::default() };
+        tables.file(graph, module);
+        tables
+    }
+
+    fn file(&mut self, graph: &Graph, module: ModuleId) -> FileId {
+        *self.files.entry(module).or_insert_with(|| self.unit.files.push(graph[module].identity.debug_path.clone()))
+    }
+}
+
+pub struct FunctionScopes<'a> {
+    pub debug: FunctionDebug,
+    source: &'a Source,
+    current: ScopeId,
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn describe_function(&mut self, function: &program::Function) -> Option<FunctionScopes<'a>> {
+        let def = function.origin.def();
+        let module = def.map_or(self.program.module, |def| def.module);
+        let file = self.debug.as_mut()?.file(self.graph, module);
+        let tree = self.graph[module].file.tree()?;
+        let first_statement = function.body.as_ref()?.statements.first().map_or(0, |statement| statement.offset);
+        let line = tree.source.line(def.map_or(first_statement, |def| tree.decls[def.decl].name.start));
+        let debug = FunctionDebug {
+            name: function.name.clone(),
+            file,
+            line,
+            ty: self.function_type(&function.signature),
+            scopes: [Scope { parent: None, line }].into_iter().collect(),
+            variables: Vec::new(),
+        };
+        Some(FunctionScopes { debug, source: &tree.source, current: ScopeId::new(0) })
+    }
+
+    pub(super) fn describe_global(&mut self, global: &program::Global, symbol: SymbolId) -> Option<()> {
+        let def = global.def.filter(|def| def.module == self.program.module && self.debug.is_some())?;
+        let tree = self.graph[def.module].file.tree()?;
+        let line = tree.source.line(tree.decls[def.decl].name.start);
+        let described = Global { symbol, name: global.name.clone(), ty: self.debug_type(global.ty)?, line };
+        self.debug.as_mut().map(|tables| tables.unit.globals.push(described))
+    }
+
+    fn function_type(&mut self, signature: &Signature) -> FunctionType {
+        let parameters = signature.parameters.iter().filter_map(|&ty| self.debug_type(ty)).collect();
+        FunctionType { parameters, result: self.debug_type(signature.result) }
+    }
+
+    /// `None` for `None`.
+    fn debug_type(&mut self, ty: TypeId) -> Option<DebugTypeId> {
+        let (types, tables) = (&self.program.types, self.debug.as_mut().filter(|_| ty != TypeId::NONE)?);
+        if let Some(&id) = tables.types.get(&ty) {
+            return Some(id);
+        }
+        // It has its id before its parts do, since a record may point at itself.
+        let name: CompactString = if ty == TypeId::INT { "int64".into() } else { types.name(ty).into() };
+        let id = tables.unit.types.push(DebugType::Opaque { name: name.clone() });
+        tables.types.insert(ty, id);
+        let described = with_stack(|| self.describe_type(ty, name));
+        let tables = self.debug.as_mut()?;
+        if let Some(described) = described {
+            tables.unit.types[id] = described;
+        }
+        Some(id)
+    }
+
+    fn describe_type(&mut self, ty: TypeId, name: CompactString) -> Option<DebugType> {
+        let (types, layout) = (&self.program.types, self.abi.layout(ty));
+        let base = |encoding| DebugType::Base { name: name.clone(), size: layout.size as u32, encoding };
+        Some(match &types[ty] {
+            Type::Bool => base(Encoding::Boolean),
+            Type::Integer(_) if ty == TypeId::INT8 => base(Encoding::SignedCharacter),
+            Type::Integer(integer) => base(if integer.is_signed { Encoding::Signed } else { Encoding::Unsigned }),
+            Type::Float32 | Type::Float64 => base(Encoding::Float),
+            Type::Pointer(pointee) => DebugType::Pointer(self.debug_type(*pointee)),
+            Type::Array(element, length) => {
+                types.extent(ty)?;
+                DebugType::Array { element: self.debug_type(*element)?, length: *length, layout }
+            }
+            Type::Enum(id) => DebugType::Enum { name, members: types.enums[*id].members.clone().into_iter().collect() },
+            Type::Function(signature) => DebugType::Function(self.function_type(signature)),
+            Type::Record(id) => {
+                let record = &types.records[*id];
+                let member = |(name, field): (&CompactString, &Field)| {
+                    let (bits, size) = (field.position.bits, types.extent(field.ty)?.size);
+                    Some(Member {
+                        name: name.clone(),
+                        ty: self.debug_type(field.ty)?,
+                        bit_offset: field.position.offset.wrapping_mul(8) + bits.map_or(0, |bits| bits.shift.into()),
+                        bit_size: bits.map_or(size.wrapping_mul(8), |bits| bits.width.into()),
+                        is_bit_field: bits.is_some(),
+                    })
+                };
+                let members = record.shape.as_ref()?.fields.iter().filter_map(member).collect();
+                DebugType::Record { name, is_union: record.kind == RecordKind::Union, layout, members }
+            }
+            Type::Unknown | Type::None | Type::Null | Type::Unsupported(_) => return None,
+        })
+    }
+}
+
+impl FunctionLowering<'_, '_> {
+    #[inline]
+    pub fn position(&mut self, offset: u32) {
+        if let Some(scopes) = self.scopes.as_ref().filter(|_| self.code.is_open) {
+            self.code.emit(Instruction::Position { line: scopes.source.line(offset), scope: scopes.current });
+        }
+    }
+
+    /// Gives the scope to go back to. A block is a scope only if it declares something, and the body itself
+    /// only if it hides a parameter.
+    pub fn enter_scope(&mut self, block: &[Stmt]) -> Option<ScopeId> {
+        let scopes = self.scopes.as_mut()?;
+        let is_body = std::ptr::eq(block, &self.body.statements[..]);
+        let needs_scope = |statement: &Stmt| {
+            matches!(statement.kind, StmtKind::Declare(local, _)
+                if !is_body || scopes.debug.variables.iter().any(|parameter| parameter.name == self.body.locals[local].name))
+        };
+        block.iter().find(|statement| needs_scope(statement))?;
+        let scope = Scope { parent: Some(scopes.current), line: scopes.source.line(block[0].offset) };
+        Some(std::mem::replace(&mut scopes.current, scopes.debug.scopes.push(scope)))
+    }
+
+    pub fn leave_scope(&mut self, outer: Option<ScopeId>) {
+        if let (Some(scopes), Some(outer)) = (&mut self.scopes, outer) {
+            scopes.current = outer;
+        }
+    }
+
+    pub fn describe_variable(&mut self, id: LocalId, parameter: Option<u32>) {
+        let local = &self.body.locals[id];
+        if let (Some(scopes), Some(Address { base: Base::Slot(slot), .. })) = (&mut self.scopes, self.locals[id])
+            && let Some(ty) = self.unit.debug_type(local.ty)
+        {
+            let line = scopes.source.line(local.span.start);
+            scopes.debug.variables.push(Variable {
+                name: local.name.clone(),
+                ty,
+                slot,
+                scope: scopes.current,
+                line,
+                parameter,
+            });
+        }
+    }
+}

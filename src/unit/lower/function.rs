@@ -1,0 +1,199 @@
+//! A body's statements, as blocks and jumps.
+
+use index_vec::{IndexVec, index_vec};
+
+use super::Lowering;
+use super::abi::Passing;
+use super::debug::FunctionScopes;
+use crate::check::program::{Arm, Body, FunctionId, LocalId, Loop, NodeId, Stmt, StmtKind};
+use crate::syntax::with_stack;
+use crate::unit::builder::FunctionBuilder;
+use crate::unit::{Address, BlockId, Instruction, Linkage, Signature, Switch, SymbolId, ValueId};
+
+pub struct FunctionLowering<'l, 'a> {
+    pub unit: &'l mut Lowering<'a>,
+    pub body: &'a Body,
+    pub code: FunctionBuilder,
+    pub locals: IndexVec<LocalId, Option<Address>>,
+    pub result: Passing,
+    pub result_address: Option<Address>,
+    /// The old value, inside an `Update`.
+    pub current: Option<ValueId>,
+    /// The deferred statements that are due if control leaves from here, oldest first.
+    pub deferred: Vec<&'a [Stmt]>,
+    breaks: Vec<Exit>,
+    continues: Vec<Exit>,
+    pub scopes: Option<FunctionScopes<'a>>,
+}
+
+#[derive(Clone, Copy)]
+struct Exit {
+    target: BlockId,
+    /// How many deferred statements stay pending there.
+    deferred: usize,
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn function(&mut self, id: FunctionId, symbol: SymbolId) {
+        let function = &self.program.functions[id];
+        let Some(body) = &function.body else { return };
+        let convention = self.abi.convention(&function.signature, &[]);
+        let mut lowering = FunctionLowering {
+            scopes: self.describe_function(function),
+            unit: self,
+            body,
+            code: FunctionBuilder::new(body.nodes.len() + 16),
+            locals: index_vec![None; body.locals.len()],
+            result: convention.result.clone(),
+            result_address: None,
+            current: None,
+            deferred: Vec::new(),
+            breaks: Vec::new(),
+            continues: Vec::new(),
+        };
+        let parameter_names = lowering.receive_parameters(&convention);
+        lowering.block(&body.statements);
+        if lowering.code.is_open && function.signature.result != crate::check::types::TypeId::NONE {
+            // Only an enum with a value that is none of its members gets here.
+            lowering.code.call(lowering.unit.builder.function("abort", Linkage::Foreign, &Signature::default()), &[]);
+            lowering.code.end(Instruction::Unreachable);
+        }
+        lowering.code.end(Instruction::Return([None; 2]));
+        let function = lowering.code.finish(symbol, parameter_names, lowering.scopes.map(|scopes| scopes.debug));
+        self.builder.unit.functions.push(function);
+    }
+}
+
+impl<'a> FunctionLowering<'_, 'a> {
+    fn block(&mut self, statements: &'a [Stmt]) {
+        let (pending, scope) = (self.deferred.len(), self.enter_scope(statements));
+        for statement in statements {
+            if self.code.is_open {
+                with_stack(|| self.statement(statement));
+            }
+        }
+        self.run_deferred(pending);
+        self.deferred.truncate(pending);
+        self.leave_scope(scope);
+    }
+
+    /// Each way out of a block has its own copy of the block's deferred statements.
+    pub fn run_deferred(&mut self, keep: usize) {
+        for index in (keep..self.deferred.len()).rev() {
+            self.block(self.deferred[index]);
+        }
+    }
+
+    fn statement(&mut self, statement: &'a Stmt) {
+        if !matches!(statement.kind, StmtKind::Block(_) | StmtKind::Defer(_) | StmtKind::Loop(_)) {
+            self.position(statement.offset);
+        }
+        match &statement.kind {
+            StmtKind::Evaluate(node) => self.evaluate(*node),
+            StmtKind::Declare(local, value) => {
+                let address = self.local(*local);
+                self.describe_variable(*local, None);
+                match value {
+                    Some(value) => self.initialise(address, *value),
+                    None => self.zero(address, self.body.locals[*local].ty),
+                }
+            }
+            StmtKind::Zero(target) => {
+                let address = self.address(*target);
+                self.zero(address, self.ty(*target));
+            }
+            StmtKind::Block(block) => self.block(block),
+            StmtKind::If { arms, otherwise } => self.if_statement(arms, otherwise),
+            StmtKind::Loop(it) => self.repeat(it),
+            StmtKind::Switch { subject, cases, default } => self.switch(*subject, cases, default),
+            StmtKind::Break => self.leave(self.breaks.last().copied()),
+            StmtKind::Continue => self.leave(self.continues.last().copied()),
+            StmtKind::Return(value) => self.return_statement(*value),
+            StmtKind::Defer(block) => self.deferred.push(block),
+        }
+    }
+
+    fn exit(&self, target: BlockId) -> Exit {
+        Exit { target, deferred: self.deferred.len() }
+    }
+
+    fn leave(&mut self, exit: Option<Exit>) {
+        if let Some(Exit { target, deferred }) = exit {
+            self.run_deferred(deferred);
+            self.code.end(Instruction::Jump(target));
+        }
+    }
+
+    fn if_statement(&mut self, arms: &'a [Arm], otherwise: &'a [Stmt]) {
+        if arms.is_empty() {
+            return self.block(otherwise);
+        }
+        let end = self.code.block();
+        for (index, arm) in arms.iter().enumerate() {
+            let is_last = index + 1 == arms.len() && otherwise.is_empty();
+            let (then, next) = (self.code.block(), if is_last { end } else { self.code.block() });
+            self.position(arm.offset);
+            self.branch(arm.condition, then, next);
+            self.arm(then, &arm.body, end);
+            if !is_last {
+                self.code.start(next);
+            }
+        }
+        self.block(otherwise);
+        self.code.start(end);
+    }
+
+    fn arm(&mut self, block: BlockId, statements: &'a [Stmt], end: BlockId) {
+        if self.code.start(block) {
+            self.block(statements);
+            self.code.end(Instruction::Jump(end));
+        }
+    }
+
+    fn repeat(&mut self, it: &'a Loop) {
+        let [test, body, end] = [(); 3].map(|_| self.code.block());
+        let step = it.step.map(|node| (node, self.code.block()));
+        let run_test = |this: &mut Self| {
+            if this.code.start(test) {
+                this.position(it.test_offset);
+                this.branch(it.test, body, end);
+            }
+        };
+        if it.tests_first {
+            run_test(self);
+        }
+        let next = step.map_or(test, |(_, block)| block);
+        self.breaks.push(self.exit(end));
+        self.continues.push(self.exit(next));
+        self.arm(body, &it.body, next);
+        self.breaks.pop();
+        self.continues.pop();
+        if let Some((node, _)) = step.filter(|&(_, block)| self.code.start(block)) {
+            self.position(it.test_offset);
+            self.evaluate(node);
+            self.code.end(Instruction::Jump(test));
+        }
+        if !it.tests_first {
+            run_test(self);
+        }
+        self.code.start(end);
+    }
+
+    fn switch(&mut self, subject: NodeId, arms: &'a [(Vec<u64>, Vec<Stmt>)], otherwise: &'a [Stmt]) {
+        let mask = u64::MAX >> (64 - 8 * self.scalar(subject).size());
+        let (subject, default, end) = (self.value(subject), self.code.block(), self.code.block());
+        let blocks: Vec<_> = arms.iter().map(|_| self.code.block()).collect();
+        let cases = arms
+            .iter()
+            .zip(&blocks)
+            .flat_map(|((values, _), &block)| values.iter().map(move |value| (value & mask, block)));
+        let mut cases: Vec<_> = cases.collect();
+        cases.sort_unstable();
+        self.code.end(Instruction::Switch(Box::new(Switch { subject, cases, default })));
+        self.breaks.push(self.exit(end));
+        arms.iter().zip(blocks).for_each(|((_, statements), block)| self.arm(block, statements, end));
+        self.arm(default, otherwise, end);
+        self.breaks.pop();
+        self.code.start(end);
+    }
+}
