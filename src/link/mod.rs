@@ -10,6 +10,7 @@ mod libraries;
 mod output;
 mod symbols;
 mod wild;
+mod worker;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -20,6 +21,7 @@ use self::bundle::Bundle;
 use self::libraries::Libraries;
 pub use self::output::spawn;
 pub use self::symbols::{Symbols, symbols};
+pub use self::worker::serve_if_worker;
 use crate::cache::{Inputs, Key, PYXC_BUILD, Stamp};
 use crate::diagnostic::Diagnostic;
 use crate::toolchain::{LinkLine, Toolchain};
@@ -117,7 +119,7 @@ impl Plan<'_> {
     fn run(&self) -> Result<(), LinkError> {
         let job = self.job;
         let plain = !job.force_driver && job.flags.is_empty() && !self.toolchain.is_users_choice();
-        if plain && job.link_line(self.toolchain).is_some_and(|line| wild::link(self, line).is_some()) {
+        if plain && job.link_line(self.toolchain).is_some_and(|line| wild::link(self, line)) {
             return Ok(());
         }
         driver::link(self)

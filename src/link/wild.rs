@@ -1,8 +1,8 @@
-//! Links in this process with libwild, which is given what the driver would give `ld`.
+//! Links with libwild, which is given what the driver would give `ld`.
 
 use std::ffi::OsString;
 
-use super::{Plan, libraries};
+use super::{Plan, libraries, worker};
 use crate::toolchain::LinkLine;
 
 const OPTIONS: [&str; 4] = [
@@ -15,8 +15,8 @@ const OPTIONS: [&str; 4] = [
     "--no-update-in-place",
 ];
 
-/// Gives `None` if libwild refuses, or if a path is not UTF-8 and so cannot be passed to it.
-pub fn link(plan: &Plan, line: &LinkLine) -> Option<()> {
+/// Fails if libwild refuses, or if a path is not UTF-8 and so cannot be passed to it.
+pub fn link(plan: &Plan, line: &LinkLine) -> bool {
     let mut arguments: Vec<OsString> = vec!["ld".into(), "-o".into(), plan.job.draft().into()];
     arguments.extend(plan.libraries.folders().iter().flat_map(|folder| ["-L".into(), folder.into()]));
     arguments.extend(line.before.iter().filter(|argument| !argument.starts_with("-L")).map(Into::into));
@@ -29,9 +29,6 @@ pub fn link(plan: &Plan, line: &LinkLine) -> Option<()> {
     arguments.push("--no-whole-archive".into());
     arguments.extend(libraries::options(plan.job).chain(line.after.iter().cloned()).map(Into::into));
 
-    let arguments: Vec<&str> = arguments.iter().map(|argument| argument.to_str()).collect::<Option<_>>()?;
-    let mut parsed = libwild::Args::new(|| arguments.iter()).ok()?;
-    parsed.on_warning(Box::new(drop));
-    parsed.parse(|| arguments.iter()).ok()?;
-    libwild::run(parsed).ok()
+    let arguments: Option<Vec<&str>> = arguments.iter().map(|argument| argument.to_str()).collect();
+    arguments.is_some_and(|arguments| worker::run_linker(&arguments))
 }
