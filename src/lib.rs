@@ -24,3 +24,7 @@ pub mod remote;
 
 pub mod jit;
 pub mod link;
+
+// What runs them.
+pub mod build;
+pub mod cli;

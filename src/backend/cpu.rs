@@ -37,6 +37,10 @@ impl Default for Cpu {
 }
 
 impl Cpu {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// Takes `generic`, `native` or one of LLVM's names.
     pub fn resolve(name: &str) -> Result<Self> {
         match name {

@@ -16,7 +16,7 @@ pub mod types;
 use compact_str::CompactString;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use self::frame::{Env, Frame};
 use self::items::Memos;
@@ -39,12 +39,14 @@ pub struct Options<'g> {
 }
 
 /// Asks a module to offer bare names to C.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Aliases {
     /// A file on the command line offers its methods too, and every `def` if it has no `module` line.
     pub is_input: bool,
     /// `None` for all that it can offer.
     pub only: Option<Vec<CompactString>>,
+    /// The library whose entry the module is.
+    pub library: Option<String>,
 }
 
 pub struct Checked {

@@ -26,7 +26,6 @@ impl Diagnostic {
     pub fn to_json(&self) -> Value {
         let place = |Label { excerpt, text }: &Label| json!({"file": display_path(&excerpt.path), "line": excerpt.line, "column": excerpt.column, "label": text});
         let mut object = json!({
-            "event": "diagnostic",
             "severity": self.severity,
             "message": self.message,
             "related": self.related.iter().map(place).collect::<Vec<_>>(),

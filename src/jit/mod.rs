@@ -29,6 +29,19 @@ pub struct Session {
     definitions: FxHashMap<CompactString, Definition>,
 }
 
+/// The error for names that nothing defines.
+#[derive(Debug)]
+pub struct Undefined(pub Vec<String>);
+
+impl std::fmt::Display for Undefined {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "undefined symbols: {}", self.0.join(", "))
+    }
+}
+
+// SAFETY: ORC's objects belong to no thread, and every use of them goes through `&mut self`.
+unsafe impl Send for Session {}
+
 #[derive(Default)]
 struct Object {
     /// Until it is linked.
@@ -156,18 +169,13 @@ impl Session {
                 None => match library::find_symbol(name) {
                     Some(address) => _ = found.insert(CompactString::from(name), address),
                     None if is_optional => {}
-                    None => missing.push(format!("`{name}`")),
+                    None => missing.push(name.to_string()),
                 },
             }
         }
         missing.sort();
         missing.dedup();
-        ensure!(
-            missing.is_empty(),
-            "undefined symbol{}: {}",
-            if missing.len() == 1 { "" } else { "s" },
-            missing.join(", ")
-        );
+        ensure!(missing.is_empty(), Undefined(missing));
 
         for (name, address) in found {
             self.orc.define(&name, address)?;

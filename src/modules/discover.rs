@@ -25,7 +25,7 @@ pub struct Refreshed {
     pub names_changed: bool,
 }
 
-/// `entries` are real paths. `given` are files to use instead of what the disk holds.
+/// `entries` are absolute. `given` are files to use instead of what the disk holds.
 pub fn discover(
     search: &SearchPath,
     entries: &[PathBuf],
@@ -61,8 +61,7 @@ pub fn discover(
         headers: IndexSet::new(),
         submodules: Vec::new(),
     };
-    let location = |path: &PathBuf| Hit::File(Location { real: path.clone(), logical: path.clone() });
-    discovery.graph.entries = entries.iter().map(|path| discovery.add(location(path))).collect();
+    discovery.graph.entries = entries.iter().map(|path| discovery.add_entry(path)).collect();
     while discovery.graph.modules.len() < discovery.locations.len() {
         discovery.load_wave();
         if discovery.graph.modules.len() == discovery.locations.len() {
@@ -97,6 +96,14 @@ struct Submodule {
 }
 
 impl Discovery<'_> {
+    fn add_entry(&mut self, path: &Path) -> ModuleId {
+        // One from a scan of the source roots may lie behind a symbolic link.
+        let listing = path.parent().filter(|_| self.search.is_project()).map(|folder| self.folders.list(folder));
+        let stem = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".pyxc"));
+        let real = listing.zip(stem).and_then(|(listing, stem)| listing.modules.get(stem).map(PathBuf::from));
+        self.add(Hit::File(Location { real: real.unwrap_or_else(|| path.to_owned()), logical: path.to_owned() }))
+    }
+
     fn add(&mut self, hit: Hit) -> ModuleId {
         match hit {
             Hit::Library(id) => {

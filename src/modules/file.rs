@@ -15,6 +15,7 @@ use crate::syntax::{self, Dialect, Digest, MAX_FILE_SIZE, Tree};
 pub struct File {
     path: OsString,
     pub stamp: Stamp,
+    pub size: usize,
     /// Of the very bytes that were parsed.
     pub digest: Digest,
     pub summary: Summary,
@@ -35,10 +36,10 @@ pub enum Change {
 
 impl File {
     pub fn new(path: PathBuf, bytes: Vec<u8>, dialect: Dialect, detail: Detail) -> Self {
-        let digest = Key::of_bytes(&bytes).into();
+        let (size, digest) = (bytes.len(), Key::of_bytes(&bytes).into());
         let tree = syntax::parse(path.clone(), bytes, dialect);
         let summary = Summary::of(&tree, detail);
-        Self { path: path.into(), stamp: Stamp::TooFresh, digest, summary, tree: OnceLock::from(Some(tree)) }
+        Self { path: path.into(), stamp: Stamp::TooFresh, size, digest, summary, tree: OnceLock::from(Some(tree)) }
     }
 
     pub fn read(path: &Path, detail: Detail) -> io::Result<Self> {

@@ -8,9 +8,9 @@ use index_vec::{IndexVec, define_index_type};
 use serde::{Deserialize, Serialize};
 
 use super::folders::SeenFolder;
-use super::{Detail, File, Summary, library};
+use super::{Detail, File, Namespace, Summary, library};
 use crate::cache::{Key, Stamp};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Excerpt};
 use crate::project::PackageId;
 use crate::syntax::Digest;
 use crate::syntax::ast::{DeclId, ImportForm};
@@ -111,12 +111,18 @@ pub struct Graph {
     pub(super) request: Digest,
     /// Whether some `from p import m` would load another file if `p`'s exports changed.
     pub(super) depends_on_exports: bool,
-    pub(super) imports_library: bool,
+    pub imports_library: bool,
 }
 
 impl Module {
     pub fn summary(&self) -> &Summary {
         &self.file.summary
+    }
+
+    /// Where it declares `name`.
+    pub fn declaration(&self, namespace: Namespace, name: &str) -> Option<Excerpt> {
+        let (entry, tree) = (self.summary().find(namespace, name).first()?, self.file.tree()?);
+        Some(tree.source.excerpt(tree.decls[entry.decl].name))
     }
 
     /// The modules that it imports by any form, in source order.

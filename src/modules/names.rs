@@ -53,16 +53,16 @@ pub struct Names<'g> {
     pub graph: &'g Graph,
     /// By `HeaderId`. `None` for one that could not be read.
     headers: &'g [Option<Arc<Header>>],
-    index: OnceLock<Index<'g>>,
+    index: OnceLock<Index>,
     reach: OnceLock<Reach>,
-    tables: Vec<OnceLock<Box<ImportTable<'g>>>>,
+    tables: Vec<OnceLock<Box<ImportTable>>>,
     by_tag: OnceLock<FxHashMap<Tag, ModuleId>>,
 }
 
 #[derive(Default)]
-struct Index<'g> {
+struct Index {
     /// The modules that export something under each name.
-    exporters: FxHashMap<&'g str, SmallVec<[ModuleId; 2]>>,
+    exporters: FxHashMap<CompactString, SmallVec<[ModuleId; 2]>>,
     /// Those with `export from ... import *`, which could export any name.
     forwarders: Vec<ModuleId>,
     forwards_a_header: bool,
@@ -72,10 +72,10 @@ struct Index<'g> {
 
 /// One module's imports, by what they give it.
 #[derive(Default)]
-struct ImportTable<'g> {
+struct ImportTable {
     /// The positions of an import and of a name in it.
-    by_name: FxHashMap<&'g str, SmallVec<[(usize, usize); 1]>>,
-    qualifiers: FxHashMap<&'g str, SmallVec<[Target; 1]>>,
+    by_name: FxHashMap<CompactString, SmallVec<[(usize, usize); 1]>>,
+    qualifiers: FxHashMap<CompactString, SmallVec<[Target; 1]>>,
     /// Imported plainly or with `*`.
     direct: FxHashSet<ModuleId>,
     headers: Vec<Target>,
@@ -240,12 +240,12 @@ impl<'g> Names<'g> {
         self.reach.get_or_init(|| Reach::new(self.graph)).reaches(importer, imported)
     }
 
-    fn index(&self) -> &Index<'g> {
+    fn index(&self) -> &Index {
         self.index.get_or_init(|| {
             let mut index = Index::default();
             for (id, module) in self.graph.visible() {
-                let mut export = |name: &'g CompactString| {
-                    let exporters = index.exporters.entry(name.as_str()).or_default();
+                let mut export = |name: &CompactString| {
+                    let exporters = index.exporters.entry(name.clone()).or_default();
                     exporters.extend((exporters.last() != Some(&id)).then_some(id));
                 };
                 let entries = module.summary().entries.iter();
@@ -272,18 +272,18 @@ impl<'g> Names<'g> {
         })
     }
 
-    fn table(&self, id: ModuleId) -> &ImportTable<'g> {
+    fn table(&self, id: ModuleId) -> &ImportTable {
         self.tables[id.index()].get_or_init(|| {
             let module = &self.graph[id];
             let mut table = ImportTable { by_any_form: module.imported().collect(), ..ImportTable::default() };
             for (at, (request, resolved)) in module.summary().imports.iter().zip(&module.imports).enumerate() {
                 match (&request.form, &request.path) {
                     (ImportForm::As(name), _) | (ImportForm::Plain, ImportPath::Module { dotted: name, .. }) => {
-                        table.qualifiers.entry(name.as_str()).or_default().push(resolved.target);
+                        table.qualifiers.entry(name.clone()).or_default().push(resolved.target);
                     }
                     (ImportForm::Names(names), _) => {
                         for (position, name) in names.iter().enumerate() {
-                            table.by_name.entry(name.ours.as_str()).or_default().push((at, position));
+                            table.by_name.entry(name.ours.clone()).or_default().push((at, position));
                         }
                     }
                     _ => {}

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use compact_str::{CompactString, format_compact};
-use index_vec::IndexVec;
+use index_vec::IndexSlice;
 
 use super::folders::Folders;
 use super::{Identity, ModuleId, library};
@@ -15,7 +15,7 @@ const INIT: &str = "__init__";
 
 pub struct SearchPath<'a> {
     /// Empty without a manifest.
-    pub packages: &'a IndexVec<PackageId, Package>,
+    pub packages: &'a IndexSlice<PackageId, [Package]>,
     /// From `-I`, then `PYXC_PATH`.
     pub include: &'a [PathBuf],
     /// The manifest's folder, or else the first input's.
@@ -83,7 +83,7 @@ impl SearchPath<'_> {
         Digest::of(&(packages.collect::<Vec<_>>(), paths(self.include), self.base.as_os_str(), paths(entries)))
     }
 
-    fn is_project(&self) -> bool {
+    pub(super) fn is_project(&self) -> bool {
         !self.packages.is_empty()
     }
 

@@ -1,4 +1,4 @@
-//! `--emit tokens` and `--emit ast`. The tree has one construct a line, with expressions in prefix form.
+//! `--emit tokens`, `ast` and `interface`. The tree has one construct a line, with operators and calls in prefix form.
 
 use std::fmt::Write;
 
@@ -15,8 +15,18 @@ pub fn tokens(tree: &Tree) -> String {
 }
 
 pub fn tree(tree: &Tree) -> String {
-    let mut printer = Printer { tree, out: String::new(), depth: 0 };
-    for import in tree.imports.iter().map(|import| &import.request) {
+    print(Printer { tree, out: String::new(), depth: 0, is_interface: false })
+}
+
+/// What importers can see, without the bodies.
+pub fn interface(tree: &Tree) -> String {
+    print(Printer { tree, out: String::new(), depth: 0, is_interface: true })
+}
+
+fn print(mut printer: Printer) -> String {
+    let Printer { tree, is_interface, .. } = printer;
+    let imports = tree.imports.iter().map(|import| &import.request);
+    for import in imports.filter(|import| !is_interface || import.is_exported || import.form == ImportForm::Plain) {
         let (export, path) = (if import.is_exported { "export " } else { "" }, &import.path);
         printer.line(match &import.form {
             ImportForm::Plain => format!("import {path}"),
@@ -29,8 +39,11 @@ pub fn tree(tree: &Tree) -> String {
         });
     }
     let is_method = |decl: &Decl| matches!(&decl.kind, DeclKind::Function(function) if function.owner.is_some());
-    tree.decls.iter().filter(|decl| !is_method(decl)).for_each(|decl| printer.decl(decl));
-    if !tree.top_level.is_empty() {
+    tree.decls
+        .iter()
+        .filter(|decl| !is_method(decl) && (decl.is_exported || !is_interface))
+        .for_each(|decl| printer.decl(decl));
+    if !tree.top_level.is_empty() && !is_interface {
         printer.block("top level".into(), &tree.top_level);
     }
     printer.out
@@ -40,6 +53,7 @@ struct Printer<'a> {
     tree: &'a Tree,
     out: String,
     depth: usize,
+    is_interface: bool,
 }
 
 impl Printer<'_> {
@@ -64,7 +78,7 @@ impl Printer<'_> {
             decl.generics.iter().map(|it| self.binding(&Binding { name: it.name, ty: it.bound, value: None }));
         let generics = generics.collect::<Vec<_>>().join(", ");
         let generics = if generics.is_empty() { generics } else { format!("[{generics}]") };
-        let export = if decl.is_exported { "export " } else { "" };
+        let export = if decl.is_exported && self.depth == 0 { "export " } else { "" };
         let title = |word: &str| format!("{export}{word} {}{generics}", tree.text(decl.name));
         let method = |this: &mut Self, id: &DeclId| this.decl(&tree.decls[*id]);
         match &decl.kind {
@@ -75,7 +89,10 @@ impl Printer<'_> {
                     (_, true) => "private def",
                     (_, false) => "def",
                 };
-                self.block(title(word) + &self.header(&function.header), function.body.as_deref().unwrap_or_default());
+                self.block(
+                    title(word) + &self.header(&function.header),
+                    function.body.as_deref().filter(|_| !self.is_interface).unwrap_or_default(),
+                );
             }
             DeclKind::Alias(ty) => self.line(format!("{} = {}", title("type"), self.exprs([*ty]))),
             DeclKind::Record(record) => {
@@ -106,6 +123,9 @@ impl Printer<'_> {
                 );
             }
             DeclKind::Const(binding) => self.line(format!("{export}const {}", self.binding(binding))),
+            DeclKind::Global(binding @ Binding { ty: Some(_), .. }) if self.is_interface => {
+                self.line(format!("{export}var {}", self.binding(&Binding { value: None, ..*binding })));
+            }
             DeclKind::Global(binding) => self.line(format!("{export}var {}", self.binding(binding))),
             DeclKind::ExternGlobal(ty) => self.line(format!("{}: {}", title("extern var"), self.exprs([*ty]))),
         }
@@ -183,6 +203,15 @@ impl Printer<'_> {
 
 /// Writes a space, and then the expression.
 fn write_expr(tree: &Tree, expr: ExprId, out: &mut String) {
+    let enclose = |open: &str, inside: &[ExprId], close: &str, out: &mut String| {
+        out.push_str(open);
+        for (at, &part) in inside.iter().enumerate() {
+            let start = out.len();
+            with_stack(|| write_expr(tree, part, out));
+            out.replace_range(start..=start, if at == 0 { "" } else { ", " });
+        }
+        out.push_str(close);
+    };
     let (title, operands): (String, Vec<ExprId>) = match tree[expr].kind {
         ExprKind::Parenthesized(inner) => return write_expr(tree, inner, out),
         ExprKind::Unary(op, operand) => (format!("{op:?}").to_lowercase(), vec![operand]),
@@ -196,8 +225,14 @@ fn write_expr(tree: &Tree, expr: ExprId, out: &mut String) {
         ExprKind::Conditional { condition, then, otherwise } => ("if".into(), vec![condition, then, otherwise]),
         ExprKind::Assign { op, target, value } => (format!("{}=", op.map_or("", |op| op.sign())), vec![target, value]),
         ExprKind::Call(callee, arguments) => ("call".into(), [&[callee], &tree[arguments]].concat()),
-        ExprKind::Index(base, indices) => ("index".into(), [&[base], &tree[indices]].concat()),
-        ExprKind::Member(base, name) => (format!(".{}", tree.text(name)), vec![base]),
+        ExprKind::Index(base, indices) => {
+            with_stack(|| write_expr(tree, base, out));
+            return enclose("[", &tree[indices], "]", out);
+        }
+        ExprKind::Member(base, name) => {
+            with_stack(|| write_expr(tree, base, out));
+            return out.extend([".", tree.text(name)]);
+        }
         ExprKind::Addr(place) => ("addr".into(), vec![place]),
         ExprKind::Sizeof(ty) => ("sizeof".into(), vec![ty]),
         ExprKind::Brackets(elements) => ("brackets".into(), tree[elements].to_vec()),
@@ -205,9 +240,11 @@ fn write_expr(tree: &Tree, expr: ExprId, out: &mut String) {
         ExprKind::Pair(key, value) => ("pair".into(), vec![key, value]),
         ExprKind::Spread(items) => ("spread".into(), vec![items]),
         ExprKind::Merge(mapping) => ("merge".into(), vec![mapping]),
-        ExprKind::PointerType(pointee) => ("ptr".into(), vec![pointee]),
+        ExprKind::PointerType(pointee) => return enclose(" ptr[", &[pointee], "]", out),
         ExprKind::FunctionType { types, is_variadic } => {
-            (if is_variadic { "def..." } else { "def" }.into(), tree[types].to_vec())
+            let (parameters, result) = tree[types].split_at(tree[types].len() - 1);
+            enclose(" def(", parameters, if is_variadic { ", ...)" } else { ")" }, out);
+            return enclose(" -> ", result, "", out);
         }
         ExprKind::TypeWord(word) => return out.extend([" ", word.describe().trim_matches('`')]),
         _ => return out.extend([" ", tree.text(tree[expr].span)]),

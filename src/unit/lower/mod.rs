@@ -24,7 +24,7 @@ use crate::diagnostic::Diagnostic;
 use crate::modules::{Def, Detail, Graph, Namespace, library};
 
 /// What the object is going to be joined with.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Linking {
     /// The other modules of its closure.
     Program,

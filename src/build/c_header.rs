@@ -1,0 +1,127 @@
+//! A library's exports as C declarations, for its `NAME.h`.
+
+use indexmap::IndexMap;
+
+use crate::c::declaration as c;
+use crate::c::{Export, generate_header};
+use crate::check::program::{Constant, Offer, Program, Value};
+use crate::check::types::{RecordId, RecordOrigin, Signature, Type, TypeId, Types};
+use crate::modules::Graph;
+use crate::syntax::ast::{DeclKind, RecordKind};
+use crate::syntax::with_stack;
+
+pub fn generate(library: &str, program: &Program, graph: &Graph) -> String {
+    let mut converter = Converter { types: &program.types, records: IndexMap::new(), mentions_c: false };
+    let mut exports = Vec::new();
+    for (name, ty) in &program.exported_types {
+        exports.push(match program.types[*ty] {
+            Type::Enum(id) => {
+                let members =
+                    program.types.enums[id].members.iter().map(|(member, value)| (member.to_string(), *value));
+                Export::Enum { name: name.to_string(), members: members.collect() }
+            }
+            _ => match converter.ty(*ty) {
+                c::Type::Record(record) if record.display == *name => continue,
+                ty => Export::Alias { name: name.to_string(), ty },
+            },
+        });
+    }
+    let constants = program.exported_constants.iter();
+    exports.extend(
+        constants
+            .map(|(name, constant)| Export::Constant { name: name.to_string(), value: converter.constant(constant) }),
+    );
+    exports.extend(program.offers.iter().map(|(name, offer)| match *offer {
+        Offer::Global(id) => Export::Variable { name: name.to_string(), ty: converter.ty(program.globals[id].ty) },
+        Offer::Function(id) => {
+            let function = &program.functions[id];
+            let names = function.origin.def().and_then(|def| {
+                let tree = graph[def.module].file.tree()?;
+                let DeclKind::Function(syntax) = &tree.decls[def.decl].kind else { return None };
+                Some(syntax.header.parameters.iter().map(|parameter| tree.text(parameter.name).to_owned()).collect())
+            });
+            Export::Function {
+                name: name.to_string(),
+                signature: converter.signature(&function.signature),
+                parameters: names.unwrap_or_default(),
+            }
+        }
+    }));
+    let mut includes: Vec<_> =
+        graph.headers.iter().filter(|_| converter.mentions_c).map(|header| header.spelling.to_string()).collect();
+    includes.sort();
+    includes.dedup();
+    let records: Vec<_> = converter.records.into_values().filter_map(|(name, record)| Some((name, record?))).collect();
+    generate_header(library, &includes, &exports, &records)
+}
+
+struct Converter<'a> {
+    types: &'a Types,
+    records: IndexMap<RecordId, (c::RecordName, Option<c::Record>)>,
+    mentions_c: bool,
+}
+
+impl Converter<'_> {
+    fn ty(&mut self, ty: TypeId) -> c::Type {
+        with_stack(|| match &self.types[ty] {
+            Type::Unknown | Type::None => c::Type::Void,
+            Type::Bool => c::Type::Bool,
+            Type::Integer(integer) => c::Type::Integer { size: integer.size, signed: integer.is_signed },
+            Type::Enum(_) => self.ty(TypeId::INT32),
+            Type::Float32 => c::Type::Float32,
+            Type::Float64 => c::Type::Float64,
+            Type::Null => self.ty(TypeId::ADDRESS),
+            Type::Pointer(pointee) => c::Type::Pointer(Box::new(self.ty(*pointee))),
+            Type::Array(element, length) => c::Type::Array(Box::new(self.ty(*element)), *length),
+            Type::Function(signature) => c::Type::Function(Box::new(self.signature(signature))),
+            Type::Unsupported(spelling) => c::Type::Unsupported(spelling.clone()),
+            Type::Record(id) => c::Type::Record(self.record(ty, *id)),
+        })
+    }
+
+    fn signature(&mut self, signature: &Signature) -> c::Signature {
+        let parameters = signature.parameters.iter().map(|&parameter| self.ty(parameter)).collect();
+        c::Signature { parameters, result: self.ty(signature.result), variadic: signature.is_variadic }
+    }
+
+    fn record(&mut self, ty: TypeId, id: RecordId) -> c::RecordName {
+        let record = &self.types.records[id];
+        if let RecordOrigin::C(name) = &record.origin {
+            self.mentions_c = true;
+            return name.clone();
+        } else if let Some((name, _)) = self.records.get(&id) {
+            return name.clone();
+        }
+        let name = c::RecordName { identity: self.types.full_name(ty).into(), display: self.types.name(ty).into() };
+        self.records.insert(id, (name.clone(), None));
+        self.records[&id].1 = record.shape.as_ref().map(|shape| {
+            let fields = shape.fields.iter().map(|(name, field)| c::Field {
+                name: name.clone(),
+                ty: self.ty(field.ty),
+                bit_offset: field.position.offset.wrapping_mul(8),
+                bit_width: None,
+            });
+            c::Record {
+                is_union: record.kind == RecordKind::Union,
+                size: shape.extent.size,
+                align: shape.extent.align,
+                fields: fields.collect(),
+            }
+        });
+        name
+    }
+
+    fn constant(&mut self, constant: &Constant) -> c::Constant {
+        let fallback = (!constant.adapts).then(|| self.ty(constant.ty));
+        match (&constant.value, self.types.representation(constant.ty)) {
+            (Value::Text(text), _) => c::Constant::Text(text.to_vec()),
+            (Value::Float(_, value), _) => c::Constant::Float { value: *value, fallback },
+            (Value::Bits(bits), None) => c::Constant::Float { value: f64::from_bits(*bits), fallback },
+            (Value::Bits(_), _) if constant.ty == TypeId::NULL => c::Constant::Null,
+            (Value::Bits(address), _) if self.types.pointee(constant.ty).is_some() => {
+                c::Constant::Pointer { address: *address, ty: self.ty(constant.ty) }
+            }
+            (Value::Bits(bits), Some(integer)) => c::Constant::Integer { value: integer.value(*bits), fallback },
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! Takes modules through check, lower and compile, each on one worker from start to end.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::objects::Order;
+use super::pipeline::{Stage, lock};
+use super::plan::{dotted_name, modules_in};
+use super::records::{Job, Record, imports_digest};
+use super::timeline::Phase;
+use super::workers::map_in_order;
+use super::{Event, Explanation, c_header};
+use crate::backend::{self, Output};
+use crate::cache::{Inputs, Key};
+use crate::check;
+use crate::modules::{File, library};
+use crate::project::PackageId;
+use crate::unit::{self, Linking, Unit};
+
+struct Task<'j> {
+    job: &'j Job,
+    reason: String,
+    /// If the Unit comes out with this key again, there is nothing to compile.
+    old_object: Option<Key>,
+}
+
+impl Stage<'_> {
+    /// Brings the records of `jobs` up to date.
+    pub fn compile(&mut self, jobs: &[Job]) {
+        let (names, names_changed) = (self.names, self.names_changed);
+        let previous: Vec<_> = jobs.iter().map(|job| self.previous.remove(&job.key(names))).collect();
+        let change = |(job, record): (&Job, &Option<Record>)| match record {
+            Some(record) => record.first_change(names, job.module, names_changed),
+            None => Some(self.why_no_record.to_owned()),
+        };
+        let changes: Vec<_> =
+            jobs.par_iter().zip(&previous).with_min_len(if names_changed { 64 } else { 4096 }).map(change).collect();
+        let (mut stale, mut unfinished) = (Vec::new(), Vec::new());
+        for ((job, record), change) in jobs.iter().zip(previous).zip(changes) {
+            match (change, record) {
+                (Some(reason), record) => {
+                    stale.push(Task { job, reason, old_object: record.and_then(|record| record.object) })
+                }
+                (None, record) => {
+                    if record.as_ref().is_some_and(|record| record.object.is_none())
+                        && self.pipeline.plan.codegen.is_some()
+                    {
+                        unfinished.push(Task {
+                            job,
+                            reason: "the last build failed before compiling it".into(),
+                            old_object: None,
+                        });
+                    }
+                    self.keep(job, record);
+                }
+            }
+        }
+        self.run(stale);
+        if !self.pipeline.has_failed() {
+            self.run(unfinished);
+        }
+    }
+
+    fn keep(&mut self, job: &Job, record: Option<Record>) {
+        if let Some(record) = record {
+            self.pipeline.emit(record.warnings.iter().cloned());
+            self.records.insert(job.key(self.names), record);
+        }
+    }
+
+    fn run(&mut self, mut tasks: Vec<Task>) {
+        let (pipeline, graph, total) = (self.pipeline, self.names.graph, tasks.len());
+        tasks.sort_by_key(|task| std::cmp::Reverse(graph[task.job.module].file.size));
+        let Some(first) = tasks.first() else { return };
+        (pipeline.report)(Event::Progress { done: 0, total, module: graph[first.job.module].identity.label() });
+        let done = AtomicUsize::new(0);
+        let results = map_in_order(&tasks, |task| {
+            let result = self.process(task);
+            let module = graph[task.job.module].identity.label();
+            (pipeline.report)(Event::Progress { done: done.fetch_add(1, Ordering::Relaxed) + 1, total, module });
+            result
+        });
+        let from_afar = if pipeline.has_failed() { None } else { pipeline.accept(self.objects.obtain_deferred()) };
+        let is_unsettled = from_afar.is_none() && pipeline.plan.remote.is_some();
+        let from_afar = FxHashSet::from_iter(from_afar.unwrap_or_default());
+        for (task, (mut record, compiled)) in tasks.into_iter().zip(results) {
+            let compiled = compiled
+                || record.as_ref().and_then(|record| record.object).is_some_and(|key| from_afar.contains(&key));
+            record.iter_mut().filter(|_| is_unsettled).for_each(|record| record.object = None);
+            self.count(task.job, compiled, task.reason);
+            self.keep(task.job, record);
+        }
+    }
+
+    fn count(&self, job: &Job, compiled: bool, reason: String) {
+        if !library::contains(job.module) {
+            let mut work = lock(&self.pipeline.work);
+            work.checked += 1;
+            work.compiled += usize::from(compiled);
+            let module = self.names.graph[job.module].identity.label();
+            self.pipeline.explain(|| Explanation {
+                module: module.into(),
+                reason,
+                checked: true,
+                compiled,
+                linked: false,
+            });
+        }
+    }
+
+    /// The new record, and whether an object was generated.
+    fn process(&self, task: &Task) -> (Option<Record>, bool) {
+        let pipeline = self.pipeline;
+        let Some((mut record, unit)) = self.lower(task.job) else { return (None, false) };
+        // Once the build has failed, the other modules' errors are all that is still wanted.
+        let Some(options) = pipeline.plan.codegen.as_ref().filter(|_| !pipeline.has_failed()) else {
+            return (Some(record), false);
+        };
+        let obtain = || {
+            self.dump(&unit, options)?;
+            let order = Order::new(&unit, options)?;
+            let key = order.key;
+            anyhow::Ok((key, task.old_object != Some(key) && self.objects.obtain_or_defer(order)?))
+        };
+        let obtained = pipeline.accept(pipeline.timeline.time(
+            Phase::Compile,
+            self.names.graph[task.job.module].identity.label(),
+            obtain,
+        ));
+        record.object = obtained.map(|(key, _)| key);
+        (Some(record), obtained.is_some_and(|(_, compiled)| compiled))
+    }
+
+    pub fn dump(&self, unit: &Unit, options: &backend::Options) -> Result<()> {
+        if self.pipeline.plan.dump_ir {
+            (self.pipeline.report)(Event::Ir(&backend::compile(unit, options, Output::LlvmIr)?));
+        }
+        Ok(())
+    }
+
+    /// `None` once the errors are reported.
+    pub fn lower(&self, job: &Job) -> Option<(Record, Unit)> {
+        let (pipeline, plan, names) = (self.pipeline, self.pipeline.plan, self.names);
+        let module = &names.graph[job.module];
+        let is_ours = module.identity.package == PackageId::ROOT && !library::contains(job.module);
+        let options = check::Options {
+            detail: plan.detail,
+            lints: is_ours && plan.folder.is_some(),
+            aliases: job.aliases.as_ref(),
+            repl_start: if let Linking::Repl(start) = job.linking { Some(start) } else { None },
+            exporter_of: &|name| {
+                self.unimported_exports.get_or_init(|| self.find_unimported_exports()).get(name).cloned()
+            },
+        };
+        let mut checked =
+            pipeline.timeline.time(Phase::Check, module.identity.label(), || check::check(names, job.module, options));
+        checked.diagnostics.retain(|diagnostic| is_ours || diagnostic.is_error());
+        let Some(program) = checked.program else {
+            pipeline.emit(checked.diagnostics);
+            pipeline.fail();
+            return None;
+        };
+        let lower = || unit::lower(&program, names.graph, job.linking, plan.detail);
+        let lowered = pipeline.accept(pipeline.timeline.time(Phase::Lower, module.identity.label(), lower))?;
+        let record = Record {
+            text: module.file.digest,
+            imports: imports_digest(names, job.module),
+            lookups: checked.lookups.and_then(|lookups| postcard::to_stdvec(&lookups).ok()).map(Into::into),
+            warnings: checked.diagnostics,
+            facts: lowered.facts,
+            shims: program
+                .shims
+                .iter()
+                .map(|(header, shim)| (names.graph.headers[*header].clone(), shim.clone()))
+                .collect(),
+            c_header: job
+                .aliases
+                .as_ref()
+                .and_then(|aliases| Some(c_header::generate(aliases.library.as_ref()?, &program, names.graph))),
+            object: None,
+        };
+        Some((record, lowered.unit))
+    }
+
+    /// A job's object. If the store has lost it since it was recorded, it is made again.
+    pub fn object(&self, job: &Job, key: Key) -> Result<Vec<u8>> {
+        if let Some(bytes) = self.objects.get(key) {
+            return Ok(bytes);
+        }
+        let lost = || format!("cannot make the object of `{}` again", self.names.graph[job.module].identity.label());
+        let ((_, unit), options) = self.lower(job).zip(self.pipeline.plan.codegen.as_ref()).with_context(lost)?;
+        let compiled = self.objects.obtain(Order::new(&unit, options)?)?;
+        self.count(job, compiled, "its object is no longer in the cache".into());
+        self.objects.get(key).with_context(lost)
+    }
+
+    /// By exported name, the root package's modules that are not in the closure.
+    fn find_unimported_exports(&self) -> FxHashMap<String, String> {
+        let plan = self.pipeline.plan;
+        let known: FxHashSet<_> = self.names.graph.files().map(|(_, module)| module.file.path()).collect();
+        let mut exporters = FxHashMap::default();
+        for path in
+            modules_in(&plan.root().roots, &mut Inputs::default()).iter().filter(|path| !known.contains(path.as_path()))
+        {
+            let name =
+                plan.root().roots.iter().find_map(|root| dotted_name(root, path)).filter(|name| !name.is_empty());
+            let (Some(name), Ok(file)) = (name, File::read(path, plan.detail)) else { continue };
+            for entry in file.summary.entries.iter().filter(|entry| entry.is_exported) {
+                exporters.entry(entry.name.to_string()).or_insert_with(|| name.clone());
+            }
+        }
+        exporters
+    }
+}

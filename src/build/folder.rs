@@ -1,0 +1,135 @@
+//! A project's `build/` folder, and the list of what pyxc made in it.
+
+use std::fs::{File, TryLockError};
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::{Event, Report};
+use crate::cache::{Inputs, Stamp};
+use crate::diagnostic::display_path;
+use crate::modules::library;
+use crate::project::Package;
+
+pub struct BuildFolder {
+    path: PathBuf,
+}
+
+impl BuildFolder {
+    pub fn beside(manifest: &Path) -> Self {
+        Self { path: manifest.with_file_name("build") }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// All of this is pyxc's own: state, locks and the linker's work.
+    fn private(&self) -> PathBuf {
+        self.path.join(".pyxc")
+    }
+
+    pub(super) fn private_to(&self, profile: &str) -> PathBuf {
+        self.private().join(profile)
+    }
+
+    /// The system lets go of it when the file is closed, however the process ends.
+    pub(super) fn lock(&self, profile: &str, report: Report) -> Result<File> {
+        let folder = self.private_to(profile);
+        fs_err::create_dir_all(&folder)?;
+        let file = fs_err::File::create(folder.join("lock"))?.into_file();
+        if matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
+            report(Event::Status(
+                "Blocking",
+                &format!("waiting for the lock on {}", display_path(&self.path.join(profile))),
+            ));
+            file.lock()?;
+        }
+        Ok(file)
+    }
+
+    fn made(&self) -> Vec<PathBuf> {
+        let list = std::fs::read(self.private().join("made")).unwrap_or_default();
+        list.split(|&byte| byte == 0)
+            .filter(|name| !name.is_empty())
+            .map(|name| self.path.join(std::ffi::OsStr::from_bytes(name)))
+            .collect()
+    }
+
+    /// Notes that `path` is about to be pyxc's to clean, and makes its folder.
+    pub(super) fn claim(&self, path: &Path) -> Result<()> {
+        fs_err::create_dir_all(path.parent().unwrap_or(path))?;
+        if let Ok(name) = path.strip_prefix(&self.path)
+            && !self.made().iter().any(|made| made == path)
+        {
+            fs_err::create_dir_all(self.private())?;
+            let mut list = fs_err::OpenOptions::new().create(true).append(true).open(self.private().join("made"))?;
+            list.write_all(&[name.as_os_str().as_bytes(), &[0]].concat())?;
+        }
+        Ok(())
+    }
+
+    /// Writes a file of the build folder, unless it already holds `contents`. Gives its path and its stamp.
+    pub fn write(&self, name: impl AsRef<Path>, contents: &[u8]) -> Result<(PathBuf, Stamp)> {
+        let path = self.path.join(name);
+        if std::fs::read(&path).ok().is_none_or(|old| old != contents) {
+            self.claim(&path)?;
+            replace(&path, contents)?;
+        }
+        let stamp = Stamp::of_own_file(&path);
+        Ok((path, stamp))
+    }
+
+    /// Debug information reaches other packages through `deps/`, so that it holds no path of this machine.
+    pub(super) fn expose_sources(&self, dependencies: &[Package], inputs: &mut Inputs) -> Result<()> {
+        for (name, text) in library::SOURCES {
+            let (path, stamp) = self.write(format!("deps/{}/{name}.pyxc", library::NAME), text.as_bytes())?;
+            inputs.stamped(path, stamp);
+        }
+        for package in dependencies {
+            let link = self.path.join("deps").join(&package.name);
+            if link.read_link().ok().is_none_or(|target| target != package.folder) {
+                self.claim(&link)?;
+                _ = std::fs::remove_file(&link);
+                fs_err::os::unix::fs::symlink(&package.folder, &link)?;
+            }
+            inputs.path(&link.join(crate::project::MANIFEST));
+        }
+        Ok(())
+    }
+
+    /// Removes what pyxc made and the folders that this empties, and tells how many outputs went.
+    pub fn clean(&self, report: Report) -> Result<usize> {
+        let (Ok(real), true) = (self.path.canonicalize(), self.private().is_dir()) else { return Ok(0) };
+        let _locks = [self.lock("dev", report)?, self.lock("release", report)?];
+        // The list may have come with a checkout, so it is not trusted to stay inside.
+        let is_inside = |path: &PathBuf| {
+            path.parent().and_then(|it| it.canonicalize().ok()).is_some_and(|it| it.starts_with(&real))
+        };
+        let made: Vec<_> = self
+            .made()
+            .into_iter()
+            .filter(is_inside)
+            .filter(|path| path.symlink_metadata().is_ok_and(|it| !it.is_dir()))
+            .collect();
+        made.iter().try_for_each(fs_err::remove_file)?;
+        fs_err::remove_dir_all(self.private())?;
+        let folders = made.iter().flat_map(|path| path.ancestors().skip(1)).chain([&*self.path]);
+        folders.filter(|folder| folder.starts_with(&self.path)).for_each(|folder| _ = std::fs::remove_dir(folder));
+        Ok(made.len())
+    }
+}
+
+/// By rename, so that nobody sees half of it.
+pub(super) fn replace(path: &Path, contents: &[u8]) -> Result<()> {
+    let write = || -> std::io::Result<()> {
+        let mut builder = tempfile::Builder::new();
+        let builder = builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        let mut file = builder.tempfile_in(path.parent().unwrap_or(path))?;
+        file.write_all(contents)?;
+        Ok(file.persist(path).map(drop)?)
+    };
+    write().with_context(|| format!("cannot write {}", display_path(path)))
+}

@@ -1,0 +1,30 @@
+//! Runs the stages on rayon, and asks the cache before each.
+//!
+//! Invariant: any history of edits gives the bytes and diagnostics of a clean build. Three shortcuts skip work
+//! but never decide a result: file stamps (`session`), each module's record (`records`), and the link's own key.
+
+mod c_header;
+mod compile;
+mod events;
+mod folder;
+mod native;
+mod objects;
+mod pipeline;
+mod plan;
+mod products;
+mod records;
+mod repl;
+mod session;
+mod single;
+mod state;
+pub mod timeline;
+mod workers;
+
+pub use events::{Artifact, ArtifactKind, Event, Explanation, Outcome, Report, TestCase, Work};
+pub use folder::BuildFolder;
+pub use objects::compile_request;
+pub use plan::{Goal, Request};
+pub use repl::Repl;
+pub use session::Session;
+pub use single::{Emit, Single};
+pub use workers::Workers;

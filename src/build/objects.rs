@@ -1,0 +1,108 @@
+//! From a Unit to its object, through the caches.
+//!
+//! Invariant: an object's key is the hash of pyxc's build, LLVM's version, the options and the Unit, which are all
+//! that a back end can see. So the key cannot miss an input.
+
+use std::sync::Mutex;
+
+use anyhow::{Context, Result};
+use rustc_hash::FxHashMap;
+
+use super::Event;
+use super::pipeline::{Pipeline, lock};
+use crate::backend::{self, Output};
+use crate::cache::{Key, PYXC_BUILD};
+use crate::remote;
+use crate::unit::Unit;
+
+pub struct Objects<'a> {
+    pipeline: &'a Pipeline<'a>,
+    /// What this build has already read or made, so that the link need not read it again.
+    at_hand: Mutex<FxHashMap<Key, Vec<u8>>>,
+    /// What is left for a server, which is asked about all of it at once.
+    deferred: Mutex<Vec<remote::Job>>,
+}
+
+/// A Unit with its options: all that a compile needs, here or on a farm.
+pub struct Order<'u> {
+    unit: &'u Unit,
+    options: &'u backend::Options,
+    request: Vec<u8>,
+    pub key: Key,
+}
+
+impl<'u> Order<'u> {
+    pub fn new(unit: &'u Unit, options: &'u backend::Options) -> Result<Self> {
+        let instructions: usize = unit.functions.iter().map(|function| function.code.len()).sum();
+        let request = postcard::to_extend(&(options, unit), Vec::with_capacity(6 * instructions + 1024))?;
+        let key = Key::of(&(PYXC_BUILD, backend::llvm_version(), Key::of_bytes(&request)));
+        Ok(Self { unit, options, request, key })
+    }
+}
+
+/// The object for a request that came from another machine.
+pub fn compile_request(request: &[u8]) -> Result<Vec<u8>> {
+    let (options, unit): (backend::Options, Unit) =
+        postcard::from_bytes(request).context("this is not a request of this pyxc")?;
+    backend::compile(&unit, &options, Output::Object)
+}
+
+impl<'a> Objects<'a> {
+    pub fn new(pipeline: &'a Pipeline<'a>) -> Self {
+        Self { pipeline, at_hand: Mutex::default(), deferred: Mutex::default() }
+    }
+
+    pub fn keep(&self, key: Key, bytes: Vec<u8>) {
+        lock(&self.at_hand).insert(key, bytes);
+    }
+
+    fn stored(&self, key: Key) -> Option<Vec<u8>> {
+        let Pipeline { store, plan, .. } = self.pipeline;
+        store.get(key).or_else(|| plan.remote.as_ref()?.stored(store, key))
+    }
+
+    pub fn get(&self, key: Key) -> Option<Vec<u8>> {
+        let at_hand = lock(&self.at_hand).get(&key).cloned();
+        at_hand.or_else(|| self.stored(key))
+    }
+
+    /// Makes sure of the object, and tells whether it had to be generated.
+    pub fn obtain(&self, order: Order) -> Result<bool> {
+        let stored = self.stored(order.key);
+        let is_new = stored.is_none();
+        let generate = || {
+            let bytes = backend::compile(order.unit, order.options, Output::Object)?;
+            self.pipeline.store.put(order.key, &bytes).map(|()| bytes)
+        };
+        self.keep(order.key, stored.map_or_else(generate, Ok)?);
+        Ok(is_new)
+    }
+
+    /// The same, but with a server a missing object waits for [`Self::obtain_deferred`].
+    pub fn obtain_or_defer(&self, order: Order) -> Result<bool> {
+        if self.pipeline.plan.remote.is_none() {
+            return self.obtain(order);
+        }
+        match self.stored(order.key) {
+            Some(bytes) => self.keep(order.key, bytes),
+            None => lock(&self.deferred).push(remote::Job { key: order.key, request: order.request }),
+        }
+        Ok(false)
+    }
+
+    /// Gives the keys of the objects that had to be generated.
+    pub fn obtain_deferred(&self) -> Result<Vec<Key>> {
+        let (jobs, Pipeline { store, plan, report, .. }) = (std::mem::take(&mut *lock(&self.deferred)), self.pipeline);
+        let Some(remote) = &plan.remote else { return Ok(Vec::new()) };
+        let compile = |job: &remote::Job| {
+            let bytes = compile_request(&job.request)?;
+            store.put(job.key, &bytes).map(|()| bytes)
+        };
+        let obtained = remote.obtain(&jobs, store, &compile, &|warning| report(Event::Diagnostic(&warning)))?;
+        let keep = |(job, object): (&remote::Job, remote::Obtained)| {
+            self.keep(job.key, object.bytes);
+            object.was_compiled.then_some(job.key)
+        };
+        Ok(jobs.iter().zip(obtained).filter_map(keep).collect())
+    }
+}

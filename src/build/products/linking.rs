@@ -1,0 +1,180 @@
+//! Hands a product's objects to the linker, and puts its complaints in the program's own terms.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use rustc_hash::FxHashMap;
+
+use super::{Assembly, Part};
+use crate::build::native::at_imports;
+use crate::build::pipeline::{Stage, lock};
+use crate::build::plan::ProductKind;
+use crate::build::timeline::Phase;
+use crate::build::{Artifact, ArtifactKind, Explanation, Outcome};
+use crate::cache::Key;
+use crate::diagnostic::{Diagnostic, display_path};
+use crate::link::{self, LinkError};
+use crate::modules::{Namespace, Target};
+use crate::project::Located;
+
+type Links = FxHashMap<OsString, link::Record>;
+
+impl Stage<'_> {
+    /// Compiles and links all that the plan asks for. Only the artifacts and tests of the outcome are filled in.
+    pub fn build_products(&mut self, links: &mut Links) -> Outcome {
+        let pipeline = self.pipeline;
+        let assemblies = std::thread::scope(|scope| {
+            // With nothing cached, finding the C compiler takes as long as a hundred modules.
+            if self.previous.is_empty() && !pipeline.plan.products.is_empty() {
+                scope.spawn(|| pipeline.toolchain().is_ok());
+            }
+            self.compile_products()
+        });
+        let mut outcome = Outcome::default();
+        for assembly in assemblies.iter().take_while(|_| !pipeline.has_failed()) {
+            self.link_product(assembly, links, &mut outcome);
+        }
+        outcome
+    }
+
+    fn link_product(&self, assembly: &Assembly, links: &mut Links, outcome: &mut Outcome) -> Option<()> {
+        let (pipeline, product) = (self.pipeline, assembly.product);
+        let parts = self.parts(assembly, &mut outcome.tests)?;
+        let artifact = |kind, path: PathBuf| Artifact { kind, name: product.name.clone(), path: path.into() };
+        let outputs = match product.kind {
+            ProductKind::Executable | ProductKind::Script => {
+                vec![artifact(ArtifactKind::Executable, product.output.clone())]
+            }
+            ProductKind::Tests { .. } => vec![artifact(ArtifactKind::Tests, product.output.clone())],
+            ProductKind::Library { is_static, is_shared } => {
+                let kinds =
+                    [(is_static, ArtifactKind::StaticLibrary, "a"), (is_shared, ArtifactKind::SharedLibrary, "so")];
+                let file = |extension| product.output.join(format!("lib{}.{extension}", product.name));
+                kinds
+                    .into_iter()
+                    .filter(|(is_wanted, ..)| *is_wanted)
+                    .map(|(_, kind, extension)| artifact(kind, file(extension)))
+                    .collect()
+            }
+        };
+        for output in outputs {
+            let record = links.entry(output.path.clone()).or_default();
+            pipeline
+                .timeline
+                .time(Phase::Link, &product.name, || self.link(&output, product.work_folder.clone(), &parts, record))?;
+            outcome.artifacts.push(output);
+        }
+        if let Some(header) =
+            assembly.jobs.iter().filter(|job| job.aliases.is_some()).find_map(|job| self.record(job)?.c_header.as_ref())
+        {
+            let written = pipeline
+                .plan
+                .folder
+                .as_ref()?
+                .write(product.output.join(format!("{}.h", product.name)), header.as_bytes());
+            let (path, stamp) = pipeline.accept(written)?;
+            lock(&pipeline.inputs).stamped(&path, stamp);
+            outcome.artifacts.push(artifact(ArtifactKind::Header, path));
+        }
+        Some(())
+    }
+
+    fn libraries(&self) -> impl Iterator<Item = &Located<String>> {
+        let packages = &self.pipeline.plan.packages;
+        self.native
+            .settings
+            .iter()
+            .flat_map(|(id, settings)| packages[*id].link.libraries.iter().chain(&settings.libraries))
+    }
+
+    fn link(&self, output: &Artifact, work_folder: PathBuf, parts: &[Part], record: &mut link::Record) -> Option<()> {
+        let (pipeline, plan) = (self.pipeline, self.pipeline.plan);
+        let kind = match output.kind {
+            ArtifactKind::StaticLibrary => link::Kind::Static,
+            ArtifactKind::SharedLibrary => link::Kind::Shared,
+            _ => link::Kind::Executable,
+        };
+        // What is made from a server's objects must not pass for what is made from ours.
+        let scope = plan.remote.as_ref().map(|remote| remote.scope());
+        let object = |part: &Part| link::Object {
+            name: part.name.to_string(),
+            key: scope.map_or(part.key, |scope| Key::of(&(scope, part.key))),
+        };
+        let mut job = link::Job {
+            kind,
+            output: output.path().into(),
+            work_folder: work_folder.join(format!("{kind:?}").to_lowercase()),
+            base: plan.root().folder.clone(),
+            objects: parts.iter().map(object).collect(),
+            libraries: plan
+                .libraries
+                .iter()
+                .cloned()
+                .chain(self.libraries().map(|library| library.value.clone()))
+                .collect(),
+            search: Vec::new(),
+            flags: Vec::new(),
+            force_driver: false,
+        };
+        for (id, settings) in &self.native.settings {
+            let package = &plan.packages[*id].link;
+            job.search.extend(package.search.iter().chain(&settings.search).cloned());
+            job.flags.extend(package.flags.iter().map(|flag| &flag.value).chain(&settings.link_flags).cloned());
+            job.force_driver |= package.force_driver;
+        }
+        pipeline.accept(plan.folder.iter().try_for_each(|folder| folder.claim(output.path())))?;
+        let changed = plan.explain.then(|| record.inputs().first_change()).flatten();
+        let fetch = |object: &link::Object| self.bytes(&parts[parts.partition_point(|part| *part.name < *object.name)]);
+        let result = link::link(&job, pipeline.accept(pipeline.toolchain())?, record, &fetch);
+        lock(&pipeline.inputs).extend(record.inputs());
+        if result.map_err(|error| pipeline.emit(self.link_errors(error))).ok()? {
+            lock(&pipeline.work).linked = true;
+            let reason =
+                changed.map_or("its objects, libraries or linker changed".into(), |path| format!("{path} changed"));
+            pipeline.explain(|| Explanation {
+                module: display_path(output.path()),
+                reason,
+                checked: false,
+                compiled: false,
+                linked: true,
+            });
+        }
+        Some(())
+    }
+
+    fn link_errors(&self, error: LinkError) -> Vec<Diagnostic> {
+        match error {
+            LinkError::Undefined(names) => names.iter().map(|name| self.undefined(name)).collect(),
+            LinkError::MissingLibrary { name, diagnostic } => {
+                match self.libraries().find(|library| library.value == name) {
+                    Some(library) => vec![diagnostic.at(library.at.clone())],
+                    None => vec![*diagnostic],
+                }
+            }
+            LinkError::Failed(diagnostic) => vec![*diagnostic],
+        }
+    }
+
+    /// Points at the `extern def` or the header that promised `symbol`.
+    pub fn undefined(&self, symbol: &str) -> Diagnostic {
+        let graph = self.names.graph;
+        let advice = if self.pipeline.plan.folder.is_some() { "`libraries` under `[link]`" } else { "`-l`" };
+        let error = Diagnostic::error(format!("undefined symbol `{symbol}`: it is used, but nothing defines it"))
+            .help(format!("check its spelling, or name the library that has it with {advice}"));
+        let declares = |&(module, it): &(_, &crate::modules::Module)| {
+            it.summary().find(Namespace::Function, symbol).len() == 1 && self.externs(module).any(|name| name == symbol)
+        };
+        let externs =
+            graph.files().filter(declares).filter_map(|(_, module)| module.declaration(Namespace::Function, symbol));
+        let has_it = |&id: &_| {
+            [Namespace::Function, Namespace::Variable]
+                .iter()
+                .any(|&it| !self.names.exports(Target::Header(id), it, symbol).is_empty())
+        };
+        let mut places = externs.chain(graph.headers.indices().filter(has_it).flat_map(|id| at_imports(graph, id)));
+        let Some(first) = places.next() else { return error };
+        places.take(3).fold(error.at(first).label("declared here"), |error, place| {
+            error.related(place, "it is also declared here")
+        })
+    }
+}

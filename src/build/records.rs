@@ -1,0 +1,107 @@
+//! What is remembered of each module, and whether it still holds.
+//!
+//! A record holds while the module's text, the targets of its imports and the answer to each of its lookups are
+//! unchanged. A module with a mistake has no record, so its errors are found afresh every time.
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use crate::c::declaration::Shim;
+use crate::cache::Key;
+use crate::check::Aliases;
+use crate::diagnostic::{Diagnostic, display_path};
+use crate::modules::{HeaderRequest, Lookup, ModuleId, Names, Namespace, Tag, Target};
+use crate::syntax::Digest;
+use crate::unit::Linking;
+use crate::unit::entry::Facts;
+
+/// One way of compiling one module. Nearly every module has only the plain one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Job {
+    pub module: ModuleId,
+    pub aliases: Option<Aliases>,
+    pub linking: Linking,
+}
+
+impl From<ModuleId> for Job {
+    fn from(module: ModuleId) -> Self {
+        Self { module, aliases: None, linking: Linking::Program }
+    }
+}
+
+impl Job {
+    pub fn key(&self, names: &Names) -> JobKey {
+        JobKey(names.graph[self.module].identity.tag, self.aliases.clone().map(Box::new), self.linking)
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct JobKey(Tag, Option<Box<Aliases>>, Linking);
+
+pub type Records = FxHashMap<JobKey, Record>;
+
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    pub text: Digest,
+    pub imports: Digest,
+    /// Encoded, since most builds never read them. `None` if they cannot be listed.
+    pub lookups: Option<ByteBuf>,
+    pub warnings: Vec<Diagnostic>,
+    pub facts: Facts,
+    pub shims: Vec<(HeaderRequest, Shim)>,
+    /// For a library's entry.
+    pub c_header: Option<String>,
+    /// `None` if the build only checked, or had already failed.
+    pub object: Option<Key>,
+}
+
+/// Where the module is, and what each of its imports led to.
+pub fn imports_digest(names: &Names, module: ModuleId) -> Digest {
+    let module = &names.graph[module];
+    let targets = module.imports.iter().flat_map(|import| {
+        [import.target].into_iter().chain(import.submodules.iter().map(|it| it.map_or(Target::Folder, Target::Module)))
+    });
+    Digest::of(&(module.file.path().as_os_str(), targets.map(|target| names.fingerprint(target)).collect::<Vec<_>>()))
+}
+
+impl Record {
+    /// The input that changed, if one did. Unless `names_changed`, only the text can have.
+    pub fn first_change(&self, names: &Names, module: ModuleId, names_changed: bool) -> Option<String> {
+        let file = &names.graph[module].file;
+        if self.text != file.digest {
+            return Some(format!("{} changed", display_path(file.path())));
+        } else if !names_changed {
+            return None;
+        } else if self.imports != imports_digest(names, module) {
+            let imports = names.graph[module].targets(|_| true);
+            let headers = imports.filter_map(|it| {
+                if let Target::Header(id) = it { Some(&names.graph.headers[id].spelling) } else { None }
+            });
+            let headers: String = headers.map(|spelling| format!(", or \"{spelling}\" changed")).collect();
+            return Some(format!("an import leads to another file{headers}"));
+        }
+        let Some(lookups) = self.lookups.as_ref().and_then(|bytes| postcard::from_bytes::<Vec<Lookup>>(bytes).ok())
+        else {
+            return Some("a module that it re-exports may have changed".into());
+        };
+        lookups.iter().find(|lookup| !names.confirms(lookup)).map(|lookup| describe(names, lookup))
+    }
+}
+
+fn describe(names: &Names, lookup: &Lookup) -> String {
+    let name = if lookup.namespace == Namespace::Impl { "an `impl`".into() } else { format!("`{}`", lookup.name) };
+    let now = names
+        .module_tagged(lookup.module)
+        .map(|module| names.find(lookup.scope, module, lookup.namespace, &lookup.name));
+    let declared_now = now
+        .iter()
+        .flatten()
+        .find_map(|found| if let crate::modules::Found::Decl(def, _) = found { Some(def.module) } else { None });
+    match declared_now.or_else(|| names.module_tagged(lookup.answer.first()?.0)).map(|module| &names.graph[module]) {
+        Some(module) => {
+            format!("{name} changed in `{}` ({})", module.identity.label(), display_path(module.file.path()))
+        }
+        None => format!("{name} changed"),
+    }
+}

@@ -1,0 +1,210 @@
+//! Files named on the command line, with no manifest and no state: only the object cache is kept.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::Context;
+use rayon::prelude::*;
+
+use super::pipeline::{Memory, Pipeline, Stage, open_store};
+use super::plan::{self, Plan, Product, ProductKind};
+use super::records::Job;
+use super::timeline::Timeline;
+use super::{Event, Report, Workers};
+use crate::backend::{self, Cpu, Output};
+use crate::cache::Inputs;
+use crate::check::Aliases;
+use crate::diagnostic::{Diagnostic, display_path};
+use crate::jit;
+use crate::modules::Detail;
+use crate::project::{BackendChoice, LinkSettings, Package};
+use crate::syntax::dump;
+use crate::unit::Linking;
+
+/// What can be made of one file by itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Emit {
+    Tokens,
+    Ast,
+    Interface,
+    Unit,
+    Code(Output),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Single {
+    /// `.pyxc` files, and for an executable objects and C sources too.
+    pub inputs: Vec<PathBuf>,
+    pub opt_level: u8,
+    pub debug: bool,
+    pub dump_ir: bool,
+    pub backend: BackendChoice,
+    pub force_driver: bool,
+    pub include: Vec<PathBuf>,
+    pub libraries: Vec<String>,
+    pub library_search: Vec<PathBuf>,
+}
+
+/// Each gives `None` once its errors are reported.
+impl Single {
+    pub fn emit(&self, emit: Emit, workers: &mut Workers, report: Report) -> Option<Vec<u8>> {
+        let options =
+            plan::codegen(self.opt_level, self.debug, BackendChoice::Llvm, Cpu::default(), backend::Pipeline::Standard);
+        // Alone, a file knows the others by name only.
+        let plan =
+            Plan { codegen: None, detail: Detail { inlines: false, debug: self.debug }, ..self.plan(&self.inputs) };
+        if let Emit::Tokens | Emit::Ast = emit {
+            return syntax_dump(&plan.entries[0], emit, report);
+        }
+        run(&plan, workers, report, |stage| {
+            let (graph, pipeline) = (stage.names.graph, stage.pipeline);
+            let module = graph.entries[0];
+            stage.compile(&Vec::from_iter(
+                graph.files().map(|(other, _)| other).filter(|&other| other != module).map(Job::from),
+            ));
+            let aliases = Some(Aliases { is_input: true, only: None, library: None });
+            let (record, unit) = stage.lower(&if let Emit::Code(_) = emit {
+                Job { module, aliases, linking: Linking::Alone }
+            } else {
+                module.into()
+            })?;
+            pipeline.emit(record.warnings);
+            pipeline.accept(stage.dump(&unit, &options))?;
+            match emit {
+                Emit::Code(output) => pipeline.accept(backend::compile(&unit, &options, output)),
+                Emit::Interface => Some(dump::interface(graph[module].file.tree()?).into()),
+                _ => Some(unit.to_string().into()),
+            }
+        })
+    }
+
+    pub fn link(&self, output: &Path, workers: &mut Workers, report: Report) -> Option<()> {
+        let is_source =
+            |path: &PathBuf| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pyxc"));
+        let mut plan = self.plan(&Vec::from_iter(self.inputs.iter().filter(|path| is_source(path)).cloned()));
+        let before = |position: usize| self.inputs[..position].iter().filter(|path| is_source(path)).count();
+        let foreign = self.inputs.iter().enumerate().filter(|(_, path)| !is_source(path));
+        plan.foreign_inputs = foreign.map(|(position, path)| (before(position), real_path(path))).collect();
+        let scratch = tempfile::tempdir().context("cannot make a folder to link in");
+        let scratch = scratch.map_err(|error| report(Event::Diagnostic(&error.into()))).ok()?;
+        let (entries, work_folder) = (0..plan.entries.len(), scratch.path().to_owned());
+        plan.products.push(Product {
+            kind: ProductKind::Executable,
+            name: display_path(output),
+            entries,
+            output: output.into(),
+            work_folder,
+        });
+        run(&plan, workers, report, |stage| Some(drop(stage.build_products(&mut Default::default()))))
+    }
+
+    /// Loads the program into this process, ready for `run_main`.
+    pub fn load(&self, workers: &mut Workers, report: Report) -> Option<jit::Session> {
+        let mut plan = Self { debug: false, ..self.clone() }.plan(&self.inputs);
+        let (name, output, work_folder) = Default::default();
+        plan.products.push(Product { kind: ProductKind::Script, name, entries: 0..1, output, work_folder });
+        run(&plan, workers, report, |stage| {
+            let (pipeline, assemblies) = (stage.pipeline, stage.compile_products());
+            let parts = stage.parts(assemblies.first().filter(|_| !pipeline.has_failed())?, &mut Vec::new())?;
+            let objects: Vec<_> =
+                pipeline.accept(parts.par_iter().map(|part| stage.bytes(part)).collect::<anyhow::Result<_>>())?;
+            let mut session = pipeline.accept(jit::Session::new(&self.libraries, &self.library_search))?;
+            let loaded = objects
+                .iter()
+                .try_for_each(|object| session.add(object).map(drop))
+                .and_then(|()| session.address("main"));
+            stage.accept_loaded(loaded).map(|_| session)
+        })
+    }
+
+    pub(super) fn plan(&self, sources: &[PathBuf]) -> Plan {
+        let entries: Vec<_> = sources.iter().map(|path| real_path(path)).collect();
+        let folder =
+            entries.first().and_then(|entry| entry.parent()).map_or_else(|| real_path(".".as_ref()), Path::to_owned);
+        let link = LinkSettings {
+            search: self.library_search.iter().map(|it| real_path(it)).collect(),
+            force_driver: self.force_driver,
+            ..LinkSettings::default()
+        };
+        let include = plan::include_folders(&self.include, &mut Inputs::default());
+        let c = crate::project::CSettings { include: include.clone(), ..Default::default() };
+        Plan {
+            packages: [Package { folder, link, c, ..Package::default() }].into_iter().collect(),
+            include,
+            callable_entries: entries.len(),
+            entries,
+            libraries: self.libraries.clone(),
+            codegen: Some(plan::codegen(
+                self.opt_level,
+                self.debug,
+                self.backend,
+                Cpu::default(),
+                backend::Pipeline::Standard,
+            )),
+            detail: Detail { inlines: self.opt_level > 0, debug: self.debug },
+            dump_ir: self.dump_ir,
+            ..Plan::default()
+        }
+    }
+}
+
+/// A path that leads nowhere stays as it is, and is reported when it is read.
+fn real_path(path: &Path) -> PathBuf {
+    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| OsString::from(path).into())
+}
+
+/// These need no other file, and show what was understood even of a file with mistakes elsewhere than its syntax.
+fn syntax_dump(path: &Path, emit: Emit, report: Report) -> Option<Vec<u8>> {
+    let file = crate::modules::File::read(path, Detail::default())
+        .with_context(|| format!("cannot read `{}`", display_path(path)));
+    let file = file.map_err(|error| report(Event::Diagnostic(&error.into()))).ok()?;
+    let tree = file.tree()?;
+    let errors = if emit == Emit::Tokens { crate::syntax::lex(&tree.source, &[]).errors } else { tree.errors.clone() };
+    errors.iter().for_each(|error| report(Event::Diagnostic(error)));
+    errors.is_empty().then(|| if emit == Emit::Tokens { dump::tokens(tree) } else { dump::tree(tree) }.into())
+}
+
+fn run<T: Send>(
+    plan: &Plan,
+    workers: &mut Workers,
+    report: Report,
+    finish: impl FnMut(&mut Stage) -> Option<T> + Send,
+) -> Option<T> {
+    let mut memory = Memory::default();
+    let result = run_with(plan, &mut memory, Vec::new, workers, report, finish);
+    // The process is about to end, or to run the user's program.
+    std::mem::forget(memory);
+    result
+}
+
+pub(super) fn run_with<T: Send>(
+    plan: &Plan,
+    memory: &mut Memory,
+    given: impl Fn() -> Vec<crate::modules::File> + Send,
+    workers: &mut Workers,
+    report: Report,
+    mut finish: impl FnMut(&mut Stage) -> Option<T> + Send,
+) -> Option<T> {
+    let timeline = Timeline::new(Instant::now(), false);
+    let result = open_store(report).and_then(|store| {
+        let pipeline = Pipeline::new(plan, store, report, &timeline);
+        let result = workers.run(|| pipeline.run(memory, given, |stage, _| finish(stage)))?;
+        pipeline.conclude();
+        pipeline.trim_store();
+        Ok(result.filter(|_| !pipeline.has_failed()))
+    });
+    result.map_err(|error| report(Event::Diagnostic(&Diagnostic::from(error)))).ok()?
+}
+
+impl Stage<'_> {
+    /// What the JIT gave, or else `None` once its complaint is reported.
+    pub(super) fn accept_loaded<T>(&self, result: anyhow::Result<T>) -> Option<T> {
+        match result.map_err(anyhow::Error::downcast::<jit::Undefined>) {
+            Ok(value) => return Some(value),
+            Err(Ok(undefined)) => self.pipeline.emit(undefined.0.iter().map(|symbol| self.undefined(symbol))),
+            Err(Err(error)) => self.pipeline.emit([error.into()]),
+        }
+        None
+    }
+}
