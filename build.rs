@@ -96,12 +96,9 @@ fn defer_llvm_constructors(script: &Path) -> Result<()> {
     println!("cargo:rustc-check-cfg=cfg(deferred_llvm_constructors)");
     // Rust's default linkers understand the script, but one that the user chose may not.
     let flags = env::var("CARGO_ENCODED_RUSTFLAGS")?;
-    if env::var_os("RUSTC_LINKER").is_none()
-        && !flags.contains("link")
-        && Path::new("src/backend/llvm/constructors.rs").exists()
-    {
+    if env::var_os("RUSTC_LINKER").is_none() && !flags.contains("link") {
         fs::write(script, CONSTRUCTORS_SCRIPT)?;
-        println!("cargo:rustc-link-arg=-T{}", script.display());
+        println!("cargo:rustc-link-arg-bins=-T{}", script.display());
         println!("cargo:rustc-cfg=deferred_llvm_constructors");
     }
     Ok(())
