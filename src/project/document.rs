@@ -18,10 +18,11 @@ pub fn open(path: &Path) -> Result<Source, Vec<Diagnostic>> {
 }
 
 pub fn read<T>(source: &Source, schema: impl FnOnce(&mut Table) -> T) -> Result<T, Vec<Diagnostic>> {
-    let root = DeValue::parse(&source.text).map_err(|error| {
+    let root = DeTable::parse(&source.text).map_err(|error| {
         let message = format!("this is not valid TOML: {}", error.message());
         vec![Diagnostic::error(message).at(source.excerpt(error.span().unwrap_or_default()))]
     })?;
+    let root = Spanned::new(0..0, DeValue::Table(root.into_inner()));
     let document = Document { source, errors: RefCell::default() };
     let result = Value { document: &document, name: String::new(), value: Some(&root), span: 0..0 }.table(schema);
     let mut errors = document.errors.into_inner();
