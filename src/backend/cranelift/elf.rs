@@ -2,6 +2,7 @@
 //! for strings, and no relocations for calls that stay inside.
 
 use anyhow::{Result, bail};
+use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::{ExternalName, LibCall, UserExternalName};
 use cranelift_codegen::{Context, FinalizedRelocTarget};
 use index_vec::{IndexVec, index_vec};
@@ -19,6 +20,11 @@ const FUNCTION_ALIGNMENT: usize = 16;
 /// A field is relative to its own end.
 const FIELD_SIZE: usize = 4;
 
+/// The opcode that turns a `mov` from the global offset table into the address itself, and how far before
+/// the field it stands.
+const LEA: u8 = 0x8d;
+const OPCODE_DISTANCE: usize = 2;
+
 /// `mov al, 8` and the opcode of `jmp`. A variadic callee reads in `al` at most how many vector registers
 /// hold arguments, and Cranelift cannot set it.
 const VARIADIC_STUB: [u8; 3] = [0xb0, 8, 0xe9];
@@ -28,13 +34,12 @@ const VARIADIC_STUB: [u8; 3] = [0xb0, 8, 0xe9];
 pub enum Reference {
     Call,
     VariadicCall,
+    /// A `mov` from the global offset table, which is how Cranelift takes every address.
     Address,
-    /// The entry of the global offset table that holds the address.
-    TableEntry,
 }
 
 impl Reference {
-    const ALL: [Self; 4] = [Self::Call, Self::VariadicCall, Self::Address, Self::TableEntry];
+    const ALL: [Self; 3] = [Self::Call, Self::VariadicCall, Self::Address];
 
     pub fn to(self, symbol: SymbolId) -> UserExternalName {
         UserExternalName::new(self as u32, symbol.raw())
@@ -43,7 +48,7 @@ impl Reference {
 
 enum Target {
     Symbol(Reference, SymbolId),
-    Library(&'static str),
+    Library(&'static str, elf::RelocationType),
 }
 
 #[derive(Clone, Copy)]
@@ -89,16 +94,22 @@ impl<'a> Writer<'a> {
         let size = compiled.code_buffer().len() as u64;
         self.definitions[symbol] = Some(Definition { section: self.text, offset: start as u64, size });
         for relocation in compiled.buffer.relocs() {
+            let kind = match relocation.kind {
+                Reloc::X86CallPCRel4 => elf::R_X86_64_PLT32,
+                Reloc::X86GOTPCRel4 => elf::R_X86_64_GOTPCREL,
+                other => bail!("Cranelift asks for an unknown relocation, {other}"),
+            };
             let target = match relocation.target {
                 FinalizedRelocTarget::ExternalName(ExternalName::User(name)) => {
                     let name = &context.func.params.user_named_funcs()[name];
                     Target::Symbol(Reference::ALL[name.namespace as usize], SymbolId::from_raw(name.index))
                 }
-                FinalizedRelocTarget::ExternalName(ExternalName::LibCall(LibCall::Memcpy)) => Target::Library("memcpy"),
-                FinalizedRelocTarget::ExternalName(ExternalName::LibCall(LibCall::Memmove)) => {
-                    Target::Library("memmove")
-                }
-                FinalizedRelocTarget::ExternalName(ExternalName::LibCall(LibCall::Memset)) => Target::Library("memset"),
+                FinalizedRelocTarget::ExternalName(ExternalName::LibCall(function)) => match function {
+                    LibCall::Memcpy => Target::Library("memcpy", kind),
+                    LibCall::Memmove => Target::Library("memmove", kind),
+                    LibCall::Memset => Target::Library("memset", kind),
+                    other => bail!("Cranelift asks for an unknown function, {other}"),
+                },
                 ref other => bail!("Cranelift asks for an unknown symbol, {other:?}"),
             };
             self.fields.push((start + relocation.offset as usize, target));
@@ -172,7 +183,7 @@ impl<'a> Writer<'a> {
                 Linkage::Hidden | Linkage::Shared => SymbolScope::Linkage,
                 _ => SymbolScope::Dynamic,
             },
-            weak: matches!(linkage, Linkage::Shared | Linkage::Weak),
+            weak: linkage == Linkage::Shared,
             section: definition
                 .map_or(SymbolSection::Undefined, |definition| SymbolSection::Section(definition.section)),
             flags: SymbolFlags::None,
@@ -181,17 +192,25 @@ impl<'a> Writer<'a> {
 
     fn fill(&mut self, field: usize, target: Target) -> Result<()> {
         let (symbol, offset, kind) = match target {
-            Target::Library(name) => {
+            Target::Library(name, kind) => {
                 let known = self.object.symbol_id(name.as_bytes());
-                (known.unwrap_or_else(|| self.add_symbol(name, Linkage::Foreign, None)), 0, elf::R_X86_64_PLT32)
+                (known.unwrap_or_else(|| self.add_symbol(name, Linkage::Foreign, None)), 0, kind)
             }
             Target::Symbol(Reference::VariadicCall, id) => {
                 let stub = self.stub(id)?;
                 return self.point(field, stub);
             }
-            Target::Symbol(Reference::TableEntry, id) => (self.symbol(id), 0, elf::R_X86_64_GOTPCREL),
-            Target::Symbol(_, id) => {
-                match self.definitions[id].filter(|_| self.unit.symbols[id].linkage != Linkage::Weak) {
+            // Any other symbol may be far away, or have its address decided by another object.
+            Target::Symbol(Reference::Address, id)
+                if !matches!(self.unit.symbols[id].linkage, Linkage::Internal | Linkage::Hidden) =>
+            {
+                (self.symbol(id), 0, elf::R_X86_64_GOTPCREL)
+            }
+            Target::Symbol(reference, id) => {
+                if reference == Reference::Address {
+                    self.code[field - OPCODE_DISTANCE] = LEA;
+                }
+                match self.definitions[id] {
                     Some(Definition { section, offset, .. }) if section == self.text => {
                         return self.point(field, offset as usize);
                     }

@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 use super::elf::Reference;
 use super::switch;
 use crate::unit::{
-    Address, Base, BinaryOp, BlockId, Call, Callee, Comparison, Conversion, Extension, Function, Instruction, Linkage,
+    Address, Base, BinaryOp, BlockId, Call, Callee, Comparison, Conversion, Extension, Function, Instruction,
     Parameter, Scalar, Signature, SignatureId, SlotId, Switch, SymbolId, UnaryOp, Unit, ValueId,
 };
 
@@ -147,13 +147,10 @@ impl<'a> Translator<'a> {
     }
 
     fn symbol_address(&mut self, symbol: SymbolId) -> Value {
-        // Any other symbol may be far away, or have its address decided by another object.
-        let is_near = matches!(self.unit.symbols[symbol].linkage, Linkage::Internal | Linkage::Hidden);
-        let name = self.name(if is_near { Reference::Address } else { Reference::TableEntry }, symbol);
+        let name = self.name(Reference::Address, symbol);
         let global = GlobalValueData::Symbol { name, offset: 0.into(), colocated: true, tls: false };
         let global = self.cursor.func.create_global_value(global);
-        let address = self.cursor.ins().symbol_value(POINTER, global);
-        if is_near { address } else { self.cursor.ins().load(POINTER, ACCESS, address, 0) }
+        self.cursor.ins().symbol_value(POINTER, global)
     }
 
     fn address_of(&mut self, Address { base, offset }: Address) -> Value {

@@ -30,9 +30,7 @@ const SETTINGS: [(&str, &str); 9] = [
     ("preserve_frame_pointers", "true"),
     ("enable_probestack", "true"),
     ("probestack_strategy", "inline"),
-    // Every reference is "colocated", hence relative, and `elf` picks the relocation. Cranelift's own
-    // position-independent mode would send even a string's address through the global offset table.
-    ("is_pic", "false"),
+    ("is_pic", "true"),
     ("use_colocated_libcalls", "true"),
 ];
 

@@ -68,7 +68,7 @@ impl<'a, 'ctx> Symbols<'a, 'ctx> {
         match symbol.linkage {
             // The linker sees that an imported function is hidden and calls it directly. The JIT, which may
             // have put it far away, is left free not to.
-            Linkage::Foreign | Linkage::Public => {}
+            Linkage::Foreign | Linkage::Public | Linkage::Weak => {}
             Linkage::Imported if symbol.signature.is_some() => {}
             Linkage::Imported => {
                 // It may be large data, or lie beyond some. The section makes LLVM use a 64-bit offset.
@@ -85,7 +85,6 @@ impl<'a, 'ctx> Symbols<'a, 'ctx> {
                 global.set_visibility(GlobalVisibility::Hidden);
                 global.set_comdat(module.get_or_insert_comdat(&symbol.name));
             }
-            Linkage::Weak => global.set_linkage(module::Linkage::WeakAny),
         }
     }
 
