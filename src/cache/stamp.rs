@@ -7,7 +7,6 @@ use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
 const SECOND: i64 = 1_000_000_000;
@@ -33,7 +32,9 @@ impl Stamp {
 
     /// The time by the clock that stamps files.
     pub fn clock() -> i64 {
-        let now = clock_gettime(ClockId::RealtimeCoarse);
+        let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: it only writes `now`. rustix's version of the call crashes under valgrind.
+        unsafe { libc::clock_gettime(libc::CLOCK_REALTIME_COARSE, &raw mut now) };
         nanoseconds(now.tv_sec, now.tv_nsec)
     }
 

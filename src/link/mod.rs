@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use self::bundle::Bundle;
 use self::libraries::Libraries;
-pub use self::output::spawn;
+pub use self::output::{exec, spawn};
 pub use self::symbols::{Symbols, symbols};
 pub use self::worker::serve_if_worker;
 use crate::cache::{Inputs, Key, PYXC_BUILD, Stamp};

@@ -1,7 +1,9 @@
 //! Puts a finished output in place, and starts it.
 
+use std::convert::Infallible;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
@@ -38,12 +40,23 @@ fn replace(draft: &Path, output: &Path) -> io::Result<()> {
     }
 }
 
-/// Starts a program that has just been written. A child that another thread forked meanwhile holds it open for
-/// writing until that child's own `exec`, and until then Linux refuses to run it.
+/// Starts a program that has just been written.
 pub fn spawn(command: &mut Command) -> io::Result<Child> {
+    retry_while_busy(|| command.spawn())
+}
+
+/// Replaces this process with a program that has just been written. It returns only on failure.
+pub fn exec(command: &mut Command) -> io::Error {
+    let Err(error) = retry_while_busy(|| Err::<Infallible, _>(command.exec()));
+    error
+}
+
+/// A child that another thread forked while the program was being written holds it open until that child's own
+/// `exec`, and until then Linux refuses to run it.
+fn retry_while_busy<T>(mut start: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     let deadline = Instant::now() + Duration::from_secs(5);
     loop {
-        match command.spawn() {
+        match start() {
             Err(error) if error.kind() == ErrorKind::ExecutableFileBusy && Instant::now() < deadline => {
                 std::thread::sleep(Duration::from_millis(1));
             }
