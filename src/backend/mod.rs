@@ -6,6 +6,7 @@
 mod cpu;
 mod cranelift;
 mod llvm;
+mod pieces;
 mod slots;
 
 use anyhow::{Context, Result};

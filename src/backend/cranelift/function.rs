@@ -18,6 +18,7 @@ use smallvec::SmallVec;
 
 use super::elf::Reference;
 use super::switch;
+use crate::backend::pieces;
 use crate::unit::{
     Address, Base, BinaryOp, BlockId, Call, Callee, Comparison, Conversion, Extension, Function, Instruction,
     Parameter, Scalar, Signature, SignatureId, SlotId, Switch, SymbolId, UnaryOp, Unit, ValueId,
@@ -27,9 +28,6 @@ const POINTER: Type = types::I64;
 
 /// An access that may trap would get an entry in a table that nobody reads.
 const ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();
-
-/// Longer runs of bytes are copied and zeroed by the C library.
-const MAX_INLINE_BYTES: u64 = 64;
 
 pub struct Translator<'a> {
     unit: &'a Unit,
@@ -89,7 +87,7 @@ impl<'a> Translator<'a> {
             Instruction::SymbolAddress(symbol) => self.symbol_address(symbol),
             Instruction::AddressOf(address) => self.address_of(address),
             Instruction::Offset { base, index, stride } => self.offset(self.values[base], self.values[index], stride),
-            Instruction::Load(scalar, address) => self.load(ty(scalar), address, 0),
+            Instruction::Load(scalar, address) => self.load(scalar, address),
             Instruction::Unary(op, operand) => {
                 let operand = self.values[operand];
                 match op {
@@ -120,7 +118,7 @@ impl<'a> Translator<'a> {
         match *instruction {
             Instruction::Label(block) if block.index() > 0 => self.cursor.insert_block(self.blocks[block]),
             Instruction::Label(_) | Instruction::Position { .. } => {}
-            Instruction::Store(address, value) => self.store(self.values[value], address, 0),
+            Instruction::Store(address, value) => self.store(self.values[value], address),
             Instruction::Copy { to, from, size } => self.copy(to, from, size),
             Instruction::Zero { to, size } => self.zero(to, size),
             Instruction::Jump(block) => _ = self.cursor.ins().jump(self.blocks[block], []),
@@ -179,45 +177,37 @@ impl<'a> Translator<'a> {
         self.cursor.ins().iadd(base, distance)
     }
 
-    /// The operands of an access that lies `further` bytes past `address`.
-    fn locate(&mut self, address: Address, further: i32) -> (Value, i32) {
-        match address.offset.checked_add(further) {
-            Some(offset) => (self.base(address.base), offset),
-            None => (self.address_of(address), further),
-        }
+    fn load(&mut self, scalar: Scalar, address: Address) -> Value {
+        let base = self.base(address.base);
+        self.cursor.ins().load(ty(scalar), ACCESS, base, address.offset)
     }
 
-    fn load(&mut self, ty: Type, address: Address, further: i32) -> Value {
-        let (base, offset) = self.locate(address, further);
-        self.cursor.ins().load(ty, ACCESS, base, offset)
-    }
-
-    fn store(&mut self, value: Value, address: Address, further: i32) {
-        let (base, offset) = self.locate(address, further);
-        self.cursor.ins().store(ACCESS, value, base, offset);
+    fn store(&mut self, value: Value, address: Address) {
+        let base = self.base(address.base);
+        self.cursor.ins().store(ACCESS, value, base, address.offset);
     }
 
     fn copy(&mut self, to: Address, from: Address, size: u64) {
-        if size > MAX_INLINE_BYTES {
+        let Some(pieces) = pieces::of(size) else {
             let source = self.address_of(from);
             return self.call_library(LibCall::Memmove, to, source, size);
-        }
+        };
         // All is read before anything is written, since the two may overlap.
         let loaded: SmallVec<[_; 10]> =
-            pieces(size).map(|(ty, offset)| (self.load(ty, from, offset), offset)).collect();
-        for (value, offset) in loaded {
-            self.store(value, to, offset);
+            pieces.map(|piece| (self.load(piece.scalar, piece.within(from)), piece)).collect();
+        for (value, piece) in loaded {
+            self.store(value, piece.within(to));
         }
     }
 
     fn zero(&mut self, to: Address, size: u64) {
-        if size > MAX_INLINE_BYTES {
+        let Some(pieces) = pieces::of(size) else {
             let zero = self.cursor.ins().iconst(types::I64, 0);
             return self.call_library(LibCall::Memset, to, zero, size);
-        }
-        for (ty, offset) in pieces(size) {
-            let zero = self.cursor.ins().iconst(ty, 0);
-            self.store(zero, to, offset);
+        };
+        for piece in pieces {
+            let zero = self.cursor.ins().iconst(ty(piece.scalar), 0);
+            self.store(zero, piece.within(to));
         }
     }
 
@@ -310,18 +300,6 @@ impl<'a> Translator<'a> {
         let cases: Vec<_> = switch.cases.iter().map(|&(value, block)| (value, self.blocks[block])).collect();
         switch::dispatch(&mut self.cursor, subject, &cases, self.blocks[switch.default]);
     }
-}
-
-/// Cuts `size` bytes into integers, widest first, each with its offset.
-fn pieces(size: u64) -> impl Iterator<Item = (Type, i32)> {
-    let mut done = 0;
-    std::iter::from_fn(move || {
-        let ty = [types::I64, types::I32, types::I16, types::I8]
-            .into_iter()
-            .find(|ty| u64::from(done + ty.bytes()) <= size)?;
-        done += ty.bytes();
-        Some((ty, (done - ty.bytes()).cast_signed()))
-    })
 }
 
 fn ty(scalar: Scalar) -> Type {

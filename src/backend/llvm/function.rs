@@ -14,7 +14,7 @@ use inkwell::{FloatPredicate, IntPredicate};
 use super::debug::{DebugInfo, Scopes};
 use super::symbols::Symbols;
 use super::types;
-use crate::backend::slots;
+use crate::backend::{pieces, slots};
 use crate::unit::{
     Address, Base, BinaryOp, BlockId, Call, Callee, Comparison, Conversion, Function, Instruction, Scalar, SlotId,
     Switch, UnaryOp, ValueId,
@@ -96,11 +96,7 @@ impl<'ctx> Body<'_, 'ctx> {
             Instruction::SymbolAddress(symbol) => self.symbols.globals[symbol].as_pointer_value().into(),
             Instruction::AddressOf(address) => self.address(address)?.into(),
             Instruction::Offset { base, index, stride } => self.offset(base, index, stride)?.into(),
-            Instruction::Load(scalar, address) => {
-                let loaded = builder.build_load(types::scalar(self.context, scalar), self.address(address)?, "")?;
-                set_alignment(loaded, self.alignment(address))?;
-                loaded
-            }
+            Instruction::Load(scalar, address) => self.load(scalar, address)?,
             Instruction::Unary(op, operand) => match (op, self.value(operand)?) {
                 (_, BasicValueEnum::FloatValue(float)) => builder.build_float_neg(float, "")?.into(),
                 (UnaryOp::Negate, integer) => builder.build_int_neg(integer.into_int_value(), "")?.into(),
@@ -128,21 +124,9 @@ impl<'ctx> Body<'_, 'ctx> {
             Instruction::Position { line, scope } => {
                 self.scopes.iter().for_each(|scopes| scopes.move_to(builder, line, scope));
             }
-            Instruction::Store(address, value) => {
-                builder
-                    .build_store(self.address(address)?, self.value(value)?)?
-                    .set_alignment(self.alignment(address))?;
-            }
-            Instruction::Copy { to, from, size } => {
-                let are_apart = matches!((to.base, from.base), (Base::Slot(one), Base::Slot(other)) if one != other);
-                let copy = if are_apart { Builder::build_memcpy } else { Builder::build_memmove };
-                let (target, source) = (self.address(to)?, self.address(from)?);
-                copy(builder, target, self.alignment(to), source, self.alignment(from), self.int64(size))?;
-            }
-            Instruction::Zero { to, size } => {
-                let zero = self.context.i8_type().const_zero();
-                builder.build_memset(self.address(to)?, self.alignment(to), zero, self.int64(size))?;
-            }
+            Instruction::Store(address, value) => self.store(self.value(value)?, address)?,
+            Instruction::Copy { to, from, size } => self.copy(to, from, size)?,
+            Instruction::Zero { to, size } => self.zero(to, size)?,
             Instruction::Jump(block) => _ = builder.build_unconditional_branch(self.block(block))?,
             Instruction::Branch { condition, then, otherwise } => {
                 builder.build_conditional_branch(
@@ -222,6 +206,42 @@ impl<'ctx> Body<'_, 'ctx> {
             }
             Base::Value(_) => 1,
         }
+    }
+
+    fn load(&self, scalar: Scalar, address: Address) -> Result<BasicValueEnum<'ctx>> {
+        let loaded = self.builder.build_load(types::scalar(self.context, scalar), self.address(address)?, "")?;
+        set_alignment(loaded, self.alignment(address))?;
+        Ok(loaded)
+    }
+
+    fn store(&self, value: BasicValueEnum<'ctx>, address: Address) -> Result<()> {
+        Ok(self.builder.build_store(self.address(address)?, value)?.set_alignment(self.alignment(address))?)
+    }
+
+    /// The optimiser does best with the whole operation.
+    fn pieces(&self, size: u64) -> Option<impl Iterator<Item = pieces::Piece>> {
+        pieces::of(size).filter(|_| !self.symbols.is_optimized)
+    }
+
+    fn copy(&self, to: Address, from: Address, size: u64) -> Result<()> {
+        if let Some(pieces) = self.pieces(size) {
+            let loaded: Vec<_> = pieces.map(|piece| (self.load(piece.scalar, piece.within(from)), piece)).collect();
+            return loaded.into_iter().try_for_each(|(value, piece)| self.store(value?, piece.within(to)));
+        }
+        let are_apart = matches!((to.base, from.base), (Base::Slot(one), Base::Slot(other)) if one != other);
+        let copy = if are_apart { Builder::build_memcpy } else { Builder::build_memmove };
+        let (target, source) = (self.address(to)?, self.address(from)?);
+        copy(&self.builder, target, self.alignment(to), source, self.alignment(from), self.int64(size))?;
+        Ok(())
+    }
+
+    fn zero(&self, to: Address, size: u64) -> Result<()> {
+        if let Some(mut pieces) = self.pieces(size) {
+            return pieces.try_for_each(|piece| self.store(self.constant(piece.scalar, 0)?, piece.within(to)));
+        }
+        let zero = self.context.i8_type().const_zero();
+        self.builder.build_memset(self.address(to)?, self.alignment(to), zero, self.int64(size))?;
+        Ok(())
     }
 
     fn offset(&self, base: ValueId, index: ValueId, stride: i64) -> Result<PointerValue<'ctx>> {

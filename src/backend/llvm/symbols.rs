@@ -27,7 +27,7 @@ const SYNTHESISED: [&str; 16] = [
 
 pub struct Symbols<'a, 'ctx> {
     unit: &'a Unit,
-    is_optimized: bool,
+    pub is_optimized: bool,
     pub prototypes: IndexVec<SignatureId, Prototype<'ctx>>,
     pub globals: IndexVec<SymbolId, GlobalValue<'ctx>>,
 }

@@ -1,0 +1,147 @@
+//! What gdb sees in a program that was built with `-g`.
+
+mod support;
+
+use std::fs;
+
+use support::{Project, Run, copy_tree, fixture, run};
+
+const DEVELOPMENT: &str = "build/dev/app";
+
+/// The program, with the package that it depends on beside it.
+fn project() -> Project {
+    let project = Project::copy_of("debugger/app");
+    copy_tree(&fixture("debugger/geometry"), &project.path("../geometry"));
+    project
+}
+
+fn built(options: &[&str]) -> Project {
+    let project = project();
+    project.build(options).success();
+    project
+}
+
+fn gdb(project: &Project, program: &str, commands: &[&str]) -> Run {
+    let mut gdb = project.tool("gdb");
+    gdb.args(["-batch", "-nx", "-iex", "set debuginfod enabled off"]);
+    for command in commands {
+        gdb.args(["-ex", command]);
+    }
+    run(gdb.arg(program)).success()
+}
+
+/// The numbers of the source lines that gdb showed.
+fn lines_shown(session: &Run) -> Vec<u32> {
+    session.stdout.lines().filter_map(|line| line.split_once('\t')?.0.parse().ok()).collect()
+}
+
+/// What each `print` showed, without addresses.
+fn values_shown(session: &Run) -> Vec<String> {
+    let address = regex_lite::Regex::new("0x[0-9a-f]{6,}").unwrap();
+    let values = session.stdout.lines().filter_map(|line| line.strip_prefix('$')?.split_once(" = "));
+    values.map(|(_, value)| address.replace_all(value, "0x").into_owned()).collect()
+}
+
+#[test]
+fn breaks_in_an_imported_module_and_shows_the_way_there() {
+    gdb(&built(&["-g"]), DEVELOPMENT, &["break stock.pyxc:28", "run", "backtrace", "up", "print argc"])
+        .says("28\t        total += share")
+        .says("#0  weigh (item=0x")
+        .says("is_rounded=true) at ./src/stock.pyxc:28")
+        .says(" in main (argc=1, argv=0x")
+        .says("src/main.pyxc:10")
+        .says("$1 = 1");
+}
+
+#[test]
+fn steps_statement_by_statement() {
+    let mut commands = vec!["break main.pyxc:9", "run", "next", "step"];
+    commands.extend(["next"; 10]);
+    commands.extend(["finish", "next"]);
+    let session = gdb(&built(&["-g"]), DEVELOPMENT, &commands);
+    assert_eq!(
+        lines_shown(&session),
+        [9, 10, 24, 25, 26, 27, 28, 26, 27, 28, 26, 29, 30, 10, 11],
+        "{}",
+        session.stdout
+    );
+    session.says("Value returned is $1 = 6");
+}
+
+#[test]
+fn prints_every_kind_of_variable() {
+    let expectations = [
+        ("share", "2.5"),
+        ("round", "0"),
+        ("is_rounded", "true"),
+        ("visits", "41"),
+        ("started", "7"),
+        ("copy.name", "(int8 *) 0x \"pear\""),
+        ("item", "(struct Item *) 0x"),
+        ("item->next->next->weight", "1.25"),
+        ("item->sizes[1][2]", "-6"),
+        ("*item", "{name = 0x \"apple\", weight = 1.25, sizes = {{1, 2, 3}, {4, 5, -6}}, state = Stale, next = 0x}"),
+    ];
+    let prints = expectations.map(|(expression, _)| format!("print {expression}"));
+    let mut commands = vec!["break stock.pyxc:28", "run"];
+    commands.extend(prints.iter().map(String::as_str));
+    commands.extend(["whatis visits", "whatis copy.sizes", "delete", "advance 29", "echo locals:\\n", "info locals"]);
+    let session = gdb(&built(&["-g"]), DEVELOPMENT, &commands);
+    assert_eq!(values_shown(&session), expectations.map(|(_, value)| value));
+    let session = session.says("type = uint32").says("type = int16 [2][3]");
+    assert!(session.stdout.ends_with("locals:\ntotal = 5\n"), "{}", session.stdout);
+}
+
+#[test]
+fn finds_top_level_code_methods_and_generic_instances() {
+    let breaks = ["break main.pyxc:4", "break Tally.bump", "break stock.pyxc:21"];
+    let session =
+        gdb(&built(&["-g"]), DEVELOPMENT, &[&breaks[..], &["run", "continue", "print *self", "continue"]].concat());
+    assert_eq!(lines_shown(&session), [4, 18, 21], "{}", session.stdout);
+    session.says("by=9)").says("$1 = {sum = 0}").says("(one=9, other=7)");
+}
+
+#[test]
+fn shows_the_sources_of_dependencies_and_the_standard_library() {
+    let commands = ["break area", "break main.pyxc:14", "run", "continue", "step", "frame"];
+    let session = gdb(&built(&["-g"]), DEVELOPMENT, &commands);
+    session
+        .says("build/deps/geometry/")
+        .says("2\t    return side * side")
+        .says("build/deps/stdlib/")
+        .never_says("No such file");
+}
+
+#[test]
+fn optimised_code_keeps_its_lines_and_its_behaviour() {
+    let project = built(&["-g", "--release"]);
+    gdb(&project, "build/release/app", &["break puts", "run", "backtrace", "print started", "delete", "continue"])
+        .says("weigh (")
+        .says("src/stock.pyxc:29")
+        .says("src/main.pyxc:10")
+        .says("pear\n6 9\n");
+}
+
+#[test]
+fn a_single_file_has_dwarf_only_when_asked() {
+    let project = Project::empty();
+    project.write("one.pyxc", "def main() -> int:\n    var answer: int = 42\n    return answer - 42\n");
+    for level in ["-O0", "-O2"] {
+        for (option, has_dwarf) in [(None, false), (Some("-g"), true)] {
+            run(project.command(&["--emit", "exe", level, "one.pyxc"]).args(option)).success();
+            let sections = run(project.tool("readelf").args(["--sections", "one"])).success().stdout;
+            assert_eq!(sections.contains(".debug_info"), has_dwarf, "{level} {option:?}");
+        }
+        gdb(&project, "one", &["break one.pyxc:3", "run", "print answer"]).says("$1 = 42");
+    }
+}
+
+#[test]
+fn the_same_tree_in_another_folder_shares_its_objects() {
+    let (first, mut second) = (built(&["-g"]), project());
+    second.cache = first.cache.clone();
+    assert_eq!(second.build(&["-g"]).success().finished()["compiled"], 0);
+    assert!(fs::read(first.path(DEVELOPMENT)).unwrap() == fs::read(second.path(DEVELOPMENT)).unwrap());
+    drop(first);
+    gdb(&second, DEVELOPMENT, &["break area", "run"]).says("2\t    return side * side");
+}
