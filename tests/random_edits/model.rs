@@ -1,0 +1,192 @@
+//! A small project that can be edited in every way that matters to a build.
+//!
+//! A module spells its uses of another the same whatever that one declares, so an edit changes what an importer
+//! means without changing its text. That is when a build can go stale.
+
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+
+const COUNT: usize = 7;
+const INTEGERS: [&str; 3] = ["int16", "int32", "int"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Plain,
+    Qualified,
+    As,
+    Names,
+    Star,
+    Submodule,
+    Relative,
+    Reexport,
+}
+
+const FORMS: [Form; 8] =
+    [Form::Plain, Form::Qualified, Form::As, Form::Names, Form::Star, Form::Submodule, Form::Relative, Form::Reexport];
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Fault {
+    #[default]
+    None,
+    Syntax,
+    Body,
+    Signature,
+    GenericBody,
+    Unexported,
+    Deleted,
+}
+
+const FAULTS: [Fault; 6] =
+    [Fault::Syntax, Fault::Body, Fault::Signature, Fault::GenericBody, Fault::Unexported, Fault::Deleted];
+
+#[derive(Clone, Default)]
+struct Module {
+    imports: BTreeMap<usize, Form>,
+    /// One for each thing that an edit can change: see `text`.
+    knobs: [usize; 14],
+    is_in_second_root: bool,
+    is_package: bool,
+    /// A file of the same name, with other numbers, in the first root.
+    is_shadowed: bool,
+    fault: Fault,
+}
+
+#[derive(Clone)]
+pub struct Model {
+    modules: [Module; COUNT],
+    /// What `pkg/__init__.pyxc` holds, if it exists.
+    init: Option<usize>,
+}
+
+impl Model {
+    pub fn new(rng: &mut Rng) -> Self {
+        let mut model = Self { modules: Default::default(), init: None };
+        for _ in 0..2 * COUNT {
+            model.modules[rng.usize(..COUNT)].imports.insert(rng.usize(1..COUNT), Form::Plain);
+        }
+        model
+    }
+
+    pub fn edit(&mut self, rng: &mut Rng) {
+        let (module, other) = (&mut self.modules[rng.usize(..COUNT)], rng.usize(1..COUNT));
+        match rng.usize(..24) {
+            0..=2 => drop(module.imports.insert(other, FORMS[rng.usize(..FORMS.len())])),
+            3 | 4 => drop(module.imports.remove(&other)),
+            5 => module.is_in_second_root ^= true,
+            6 => module.is_package ^= true,
+            7 => module.is_shadowed ^= true,
+            8 | 9 => module.fault = FAULTS[rng.usize(..FAULTS.len())],
+            10 => self.init = rng.bool().then(|| rng.usize(1..2 * COUNT)),
+            _ => module.knobs[rng.usize(..module.knobs.len())] = rng.usize(..3),
+        }
+    }
+
+    pub fn files(&self) -> BTreeMap<String, String> {
+        let mut files = BTreeMap::from([("lib/keep.txt".into(), String::new()), ("src/main.pyxc".into(), MAIN.into())]);
+        for (at, module) in self.modules.iter().enumerate().filter(|(_, module)| module.fault != Fault::Deleted) {
+            let root = if module.is_in_second_root { "lib" } else { "src" };
+            files.insert(
+                format!("{root}/pkg/m{at}{}.pyxc", if module.is_package { "/__init__" } else { "" }),
+                module.text(at),
+            );
+            if module.is_shadowed {
+                let shadow = Module { knobs: module.knobs.map(|knob| (knob + 1) % 2), ..module.clone() };
+                files.insert(format!("src/pkg/m{at}.pyxc"), shadow.text(at));
+            }
+        }
+        files.extend(
+            self.init.map(|at| ("src/pkg/__init__.pyxc".into(), format!("print({at})\nexport def m{at}(): pass\n"))),
+        );
+        files
+    }
+}
+
+const MAIN: &str = "import pkg.m0\ndef main(): print(run0())\n";
+
+impl Module {
+    fn text(&self, i: usize) -> String {
+        let [
+            comments,
+            constant,
+            alias,
+            member,
+            padding,
+            global,
+            body,
+            helper,
+            generic,
+            method,
+            extension,
+            extra,
+            shared,
+            nested,
+        ] = self.knobs;
+        let faulty = |fault, text| if self.fault == fault { text } else { "" };
+        let mut text = "# A comment.\n".repeat(comments);
+        let (mut uses, mut inner, mut extensions) = (String::new(), String::new(), String::new());
+        for (&j, form) in self.imports.iter().filter(|(j, _)| **j != i) {
+            let (line, q) = match form {
+                Form::Plain => (format!("import pkg.m{j}"), String::new()),
+                Form::Qualified => (format!("import pkg.m{j}"), format!("pkg.m{j}.")),
+                Form::As => (format!("import pkg.m{j} as q{j}"), format!("q{j}.")),
+                Form::Names => {
+                    (format!("from pkg.m{j} import K{j}, E{j}, S{j}, g{j}, f{j}, pick{j}, C{j}, run{j}"), String::new())
+                }
+                Form::Star => (format!("from pkg.m{j} import *"), String::new()),
+                Form::Submodule => (format!("from pkg import m{j}"), format!("m{j}.")),
+                Form::Relative => {
+                    (format!("from {} import m{j}", if self.is_package { ".." } else { "." }), format!("m{j}."))
+                }
+                Form::Reexport => (format!("export from pkg.m{j} import *"), String::new()),
+            };
+            text += &format!("{line}\n");
+            // Each importer uses only some of the declarations, so that it depends on only those.
+            let terms = [
+                format!("{q}K{j} + int({q}E{j}.B)"),
+                format!("sizeof({q}S{j}) + {q}g{j}"),
+                format!("{q}f{j}(3)"),
+                format!("{q}pick{j}(5) + {q}C{j}().get()"),
+            ];
+            uses += &format!("    total += {} + {}\n", terms[(i + j) % 4], terms[(i * j + 1) % 4]);
+            if j > i {
+                uses += &format!("    total += {q}run{j}()\n");
+                inner += &format!("    inner{j}: {q}S{j}\n").repeat(nested % 2);
+                if extension > 0 && (i + j).is_multiple_of(3) {
+                    extensions += &format!(
+                        "trait Has{j}:\n    def more{i}() -> int\nexport impl Has{j} for {q}C{j}:\n    def more{i}() -> int: return {extension}\n"
+                    );
+                    uses += &format!("    total += {q}C{j}().more{i}()\n");
+                }
+            }
+        }
+        let export = if self.fault == Fault::Unexported { "" } else { "export " };
+        text += &format!(
+            "export const K{i} = {constant} + sizeof(T{i})\n\
+             type T{i} = {}\n\
+             export enum E{i}: A = {member}, B\n\
+             export struct S{i}:\n    padding: int8[{}]\n    value: T{i}\n{inner}\
+             export var g{i} = T{i}({global})\n\
+             def helper() -> int: return {helper} + g{i}\n\
+             {export}def f{i}(x: T{i}{}) -> T{i}: return x + {body}{}{}\n\
+             export def pick{i}[T](x: T) -> T:\n{}    return x + T(helper()) + {generic}{}\n\
+             export class C{i}:\n    n: int\n    def get() -> {}: return {method}\n{extensions}",
+            INTEGERS[alias],
+            padding * 4 + 1,
+            faulty(Fault::Signature, ", y: Unknown"),
+            faulty(Fault::Body, " + True"),
+            faulty(Fault::Syntax, " + (]"),
+            if generic == 2 { "    assert x > 0\n" } else { "" },
+            faulty(Fault::GenericBody, " + x.field"),
+            INTEGERS[method],
+        );
+        text += ["", "def idle(): pass\n", "export def extra(): pass\n"][extra];
+        // It hides the built-in one from whoever sees it, near or far, until a second makes it ambiguous.
+        if shared == 2 && i % 3 == 2 {
+            text += &format!("export def len(_: int[2]) -> int: return {i}\n");
+        }
+        text + &format!(
+            "export def run{i}() -> int:\n    var pair: int[2]\n    var total = len(pair)\n{uses}    return total\n"
+        )
+    }
+}

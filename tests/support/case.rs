@@ -1,0 +1,81 @@
+//! A program whose comments say what to expect of it.
+//!
+//!     #> text         one line of standard output; all of them, in order, are the whole output
+//!     #< text         one line of standard input
+//!     #! exit N       the exit status (default 0), or minus the signal that ends it
+//!     #~ error        at the end of a line: compilation fails, and a diagnostic points at this line
+//!     #~ error: WORD  the same, and the diagnostic contains WORD
+
+use std::io::Write;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use walkdir::WalkDir;
+
+pub struct Expectation {
+    pub stdout: String,
+    stdin: String,
+    status: i32,
+    /// A file's name, a line, and a word.
+    pub errors: Vec<(String, usize, String)>,
+}
+
+fn read(path: &Path) -> String {
+    String::from_utf8_lossy(&std::fs::read(path).unwrap()).replace("\r\n", "\n").replace('\r', "\n")
+}
+
+impl Expectation {
+    /// `entry` says what the program does. Any file under `case` may mark an error.
+    pub fn of(entry: &Path, case: &Path) -> Self {
+        let text = read(entry);
+        let marked = |mark: &str| -> String {
+            text.lines()
+                .filter_map(|line| line.strip_prefix(mark))
+                .map(|line| format!("{}\n", line.strip_prefix(' ').unwrap_or(line)))
+                .collect()
+        };
+        let mut errors = Vec::new();
+        for file in WalkDir::new(case)
+            .into_iter()
+            .flatten()
+            .filter(|file| file.path().extension().is_some_and(|it| it == "pyxc"))
+        {
+            for (number, line) in (1..).zip(read(file.path()).lines()) {
+                if let Some((_, word)) = line.split_once("#~ error") {
+                    errors.push((
+                        file.file_name().to_string_lossy().into(),
+                        number,
+                        word.trim_start_matches(':').trim().into(),
+                    ));
+                }
+            }
+        }
+        Self {
+            stdout: marked("#>"),
+            stdin: marked("#<"),
+            status: marked("#! exit").trim().parse().unwrap_or(0),
+            errors,
+        }
+    }
+
+    /// Runs the program, or for a case with errors, the compiler.
+    #[track_caller]
+    pub fn check(&self, command: &mut Command) {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        _ = child.stdin.take().unwrap().write_all(self.stdin.as_bytes());
+        let output = child.wait_with_output().unwrap();
+        let status = output.status.code().or(output.status.signal().map(|signal| -signal));
+        let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+        if self.errors.is_empty() {
+            return assert_eq!((status, &*stdout), (Some(self.status), &*self.stdout), "\n{stderr}");
+        }
+        assert_eq!(status, Some(1), "expected a compile error\n{stderr}");
+        // A quoted line carries the marker itself, so it cannot count as naming the word.
+        let message: String = stderr.lines().filter(|line| !line.contains("#~ error")).collect();
+        for (file, line, word) in &self.errors {
+            assert!(stderr.contains(&format!("{file}:{line}:")), "no diagnostic at {file}:{line}\n{stderr}");
+            assert!(message.contains(word), "the diagnostic does not mention {word:?}\n{stderr}");
+        }
+    }
+}
