@@ -54,7 +54,9 @@ impl Diagnostic {
         for label in &self.related {
             groups.push(quote(Group::with_title(Level::NOTE.secondary_title(&label.text)), &label.excerpt, ""));
         }
-        renderer.render(&groups)
+        // A snippet whose position is given apart gets an empty line of its own for one.
+        let is_empty_origin = |line: &&str| anstream::adapter::strip_str(line).to_string().trim() == ":::";
+        renderer.render(&groups).lines().filter(|line| !is_empty_origin(line)).collect::<Vec<_>>().join("\n")
     }
 }
 

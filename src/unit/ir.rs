@@ -59,8 +59,6 @@ pub enum Linkage {
     Shared,
     /// Defined here and visible to C.
     Public,
-    /// As `Public`, but another object's definition wins.
-    Weak,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -68,7 +68,7 @@ impl<'a, 'ctx> Symbols<'a, 'ctx> {
         match symbol.linkage {
             // The linker sees that an imported function is hidden and calls it directly. The JIT, which may
             // have put it far away, is left free not to.
-            Linkage::Foreign | Linkage::Public | Linkage::Weak => {}
+            Linkage::Foreign | Linkage::Public => {}
             Linkage::Imported if symbol.signature.is_some() => {}
             Linkage::Imported => {
                 // It may be large data, or lie beyond some. The section makes LLVM use a 64-bit offset.

@@ -9,7 +9,7 @@ use crate::check::program::{Constant, NodeId, NodeKind, Value};
 use crate::check::types::{
     Bits, Extent, Field, Position, Record, RecordId, RecordOrigin, Shape, Signature, Type, TypeId,
 };
-use crate::diagnostic::Span;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::modules::{HeaderId, Target};
 use crate::syntax::ast::RecordKind;
 
@@ -27,6 +27,7 @@ impl Checker<'_> {
             c::Type::Unsupported(spelling) => Type::Unsupported(spelling.clone()),
             c::Type::Record(name) => {
                 let key = (RecordOrigin::C(name.clone()), Vec::new());
+                self.memos.foreign_records.entry(name.clone()).or_default().insert(header);
                 return self.memos.records.get(&key).copied().unwrap_or_else(|| {
                     let (origin, arguments) = key;
                     let (name, home) = (name.display.clone(), name.identity.clone());
@@ -72,6 +73,30 @@ impl Checker<'_> {
             fields: found.fields.iter().map(field).collect(),
             extent: Extent { size: found.size, align: found.align },
         })
+    }
+
+    /// C tells structs apart by their tags, so two unrelated headers can each have their own under one name.
+    pub(super) fn check_foreign_records(&mut self) {
+        for (name, headers) in std::mem::take(&mut self.memos.foreign_records) {
+            let ty = self.memos.records[&(RecordOrigin::C(name.clone()), Vec::new())];
+            if headers.len() == 1 || self.program.types.extent(ty).is_none() {
+                continue;
+            }
+            let layout = |record: c::Record| {
+                (record.size, Vec::from_iter(record.fields.into_iter().map(|it| (it.bit_offset, it.bit_width, it.ty))))
+            };
+            let mut layouts =
+                headers.iter().filter_map(|&id| Some((id, layout(self.names.header(id)?.record(&name)?))));
+            if let Some((first, known)) = layouts.next()
+                && let Some((second, _)) = layouts.find(|(_, other)| *other != known)
+            {
+                let [one, other] = [first, second].map(|id| &self.names.graph.headers[id].spelling);
+                let error =
+                    Diagnostic::error(format!("\"{one}\" and \"{other}\" define `{}` differently", name.display));
+                let span = self.tree().imports.last().map(|import| import.path_span).unwrap_or_default();
+                self.report(span, error.help("use each of them in a module of its own"));
+            }
+        }
     }
 
     pub(in crate::check) fn c_constant(&mut self, header: HeaderId, constant: &c::Constant) -> Constant {

@@ -81,7 +81,7 @@ impl<'g> Checker<'g> {
         if let Some(target) = path.qualifier {
             return self.not_exported(target, name, path.name, Some(namespace));
         }
-        if name.is_empty() || self.names.may_lack_names(module) {
+        if name.is_empty() || self.names.may_lack_names(module) || self.is_failed_import(name) {
             self.has_failed = true;
             return;
         }
@@ -90,6 +90,16 @@ impl<'g> Checker<'g> {
             error = self.explain_unknown(error, name, namespace);
         }
         self.report(path.name, error);
+    }
+
+    /// Whether a `from` asks for `name` in vain, which is reported there.
+    fn is_failed_import(&self, name: &str) -> bool {
+        let module = self.frame.env.module;
+        let asks =
+            |form: &ImportForm| matches!(form, ImportForm::Names(names) if names.iter().any(|it| it.ours == name));
+        let mut namespaces = Namespace::OF_DECLARATIONS.into_iter().chain([Namespace::Module]);
+        self.names.graph[module].targets(asks).next().is_some()
+            && namespaces.all(|namespace| self.names.find(Scope::Imported, module, namespace, name).is_empty())
     }
 
     fn explain_unknown(&self, error: Diagnostic, name: &str, namespace: Namespace) -> Diagnostic {

@@ -11,6 +11,7 @@ use crate::syntax::ast::{DeclKind, ExprId, ExprKind};
 
 /// No module's name has more parts, so a longer chain of dots is fields.
 const LONGEST_QUALIFIER: usize = 64;
+const BUILT_IN_WORDS: [&str; 7] = ["assert", "defer", "len", "null", "pass", "print", "range"];
 
 #[derive(Clone, Copy)]
 pub struct Path {
@@ -134,6 +135,13 @@ impl<'g> Checker<'g> {
             return is_collection.then(|| self.own(library::COLLECTIONS, namespace, name).map(Item::Source))?;
         };
         let item = self.found_item(first, namespace);
+        // C's `assert` is a macro, and importing it must not take away pyxc's.
+        if matches!(item, Item::C(_, Declaration::Unsupported(_)))
+            && path.qualifier.is_none()
+            && BUILT_IN_WORDS.contains(&name)
+        {
+            return None;
+        }
         let is_same = |other| {
             let other = self.found_item(other, namespace);
             self.are_one_definition(&item, &other, path.name)

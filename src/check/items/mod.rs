@@ -14,11 +14,12 @@ mod record;
 mod resolve;
 mod traits;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
 
 use compact_str::CompactString;
 use index_vec::IndexVec;
+use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use self::generic::Inference;
@@ -28,6 +29,7 @@ use super::Checker;
 use super::frame::Env;
 use super::program::{Constant, FunctionId, GlobalId};
 use super::types::{RecordId, RecordOrigin, Signature, TypeId};
+use crate::c::declaration::RecordName;
 use crate::diagnostic::Span;
 use crate::modules::{Def, HeaderId};
 use crate::syntax::Tree;
@@ -43,6 +45,8 @@ pub(super) struct Memos<'g> {
     functions: FxHashMap<(Def, Vec<TypeId>), Memo<FunctionId>>,
     foreign_functions: FxHashMap<(CompactString, Rc<Signature>), FunctionId>,
     foreign_globals: FxHashMap<(CompactString, TypeId), GlobalId>,
+    /// The headers through which each C struct was reached.
+    foreign_records: IndexMap<RecordName, BTreeSet<HeaderId>>,
     records: FxHashMap<(RecordOrigin, Vec<TypeId>), TypeId>,
     record_states: IndexVec<RecordId, RecordState<'g>>,
     /// Types whose size has drawn an error, which is then not repeated.

@@ -22,6 +22,7 @@ impl<'g> Checker<'g> {
             self.collect_offers(aliases);
         }
         self.check_waiting_bodies();
+        self.check_foreign_records();
         let mut arrays = Vec::from_iter(std::mem::take(&mut self.array_types));
         arrays.sort_by_key(|&(_, span)| span);
         for (ty, span) in arrays {

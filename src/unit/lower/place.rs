@@ -25,6 +25,7 @@ impl FunctionLowering<'_, '_> {
     /// Of a place, or else of a temporary that holds the value.
     pub fn address(&mut self, node: NodeId) -> Address {
         match *self.kind(node) {
+            NodeKind::Invalid => unreachable!("a module with a mistake is never lowered"),
             NodeKind::Local(local) => self.local(local),
             NodeKind::Global(global) => {
                 self.code.emit(Instruction::SymbolAddress(self.unit.global_symbol(global))).into()
