@@ -102,6 +102,35 @@ fn with_release_an_inlined_body_recompiles_its_callers_and_no_others() {
 }
 
 #[test]
+fn an_edit_of_a_huge_module_compiles_a_small_part_of_it() {
+    let function = |at| {
+        format!(
+            "var g{at} = {at}\ndef f{at}(n: int) -> int: return largest(f{}(n), 0) + g{at}{}\n",
+            at + 1,
+            " + n".repeat(60)
+        )
+    };
+    let source = String::from_iter((0..700).map(function))
+        + "def f700(n: int) -> int: return 1000 + n\ndef main(): print(f0(0))\n";
+    let project = Project::new(&[("src/main.pyxc", &format!("import hub\n{source}")), ("src/hub.pyxc", HUB)]);
+    let cache_size = || -> u64 {
+        walkdir::WalkDir::new(&project.cache)
+            .into_iter()
+            .flatten()
+            .filter(|it| it.file_type().is_file())
+            .map(|it| it.metadata().unwrap().len())
+            .sum()
+    };
+    project.build(&[]).did(2, 2, true);
+    let whole = cache_size();
+    assert_eq!(project.output(), "245650\n");
+    project.replace("src/main.pyxc", "1000", "2000");
+    project.build(&[]).did(1, 1, true);
+    assert_eq!(project.output(), "246650\n");
+    assert!(cache_size() - whole < whole / 2);
+}
+
+#[test]
 fn a_file_that_looks_unchanged_is_still_rebuilt() {
     let project = small_project();
     let path = project.path("lib/util.pyxc");

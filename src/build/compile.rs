@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::objects::Order;
 use super::pipeline::{Stage, lock};
 use super::plan::{dotted_name, modules_in};
-use super::records::{Job, Record, imports_digest};
+use super::records::{Job, ObjectKeys, Record, imports_digest};
 use super::timeline::Phase;
 use super::workers::map_in_order;
 use super::{Event, Explanation, c_header};
@@ -23,8 +23,8 @@ use crate::unit::{self, Linking, Unit};
 struct Task<'j> {
     job: &'j Job,
     reason: String,
-    /// If the Unit comes out with this key again, there is nothing to compile.
-    old_object: Option<Key>,
+    /// If a Unit comes out with one of these keys again, there is nothing to compile.
+    old_objects: ObjectKeys,
 }
 
 impl Stage<'_> {
@@ -41,17 +41,19 @@ impl Stage<'_> {
         let (mut stale, mut unfinished) = (Vec::new(), Vec::new());
         for ((job, record), change) in jobs.iter().zip(previous).zip(changes) {
             match (change, record) {
-                (Some(reason), record) => {
-                    stale.push(Task { job, reason, old_object: record.and_then(|record| record.object) })
-                }
+                (Some(reason), record) => stale.push(Task {
+                    job,
+                    reason,
+                    old_objects: record.and_then(|record| record.objects).unwrap_or_default(),
+                }),
                 (None, record) => {
-                    if record.as_ref().is_some_and(|record| record.object.is_none())
+                    if record.as_ref().is_some_and(|record| record.objects.is_none())
                         && self.pipeline.plan.codegen.is_some()
                     {
                         unfinished.push(Task {
                             job,
                             reason: "the last build failed before compiling it".into(),
-                            old_object: None,
+                            old_objects: ObjectKeys::new(),
                         });
                     }
                     self.keep(job, record);
@@ -88,8 +90,8 @@ impl Stage<'_> {
         let from_afar = FxHashSet::from_iter(from_afar.unwrap_or_default());
         for (task, (mut record, compiled)) in tasks.into_iter().zip(results) {
             let compiled = compiled
-                || record.as_ref().and_then(|record| record.object).is_some_and(|key| from_afar.contains(&key));
-            record.iter_mut().filter(|_| is_unsettled).for_each(|record| record.object = None);
+                || record.iter().flat_map(|record| record.objects.iter().flatten()).any(|key| from_afar.contains(key));
+            record.iter_mut().filter(|_| is_unsettled).for_each(|record| record.objects = None);
             self.count(task.job, compiled, task.reason);
             self.keep(task.job, record);
         }
@@ -114,24 +116,22 @@ impl Stage<'_> {
     /// The new record, and whether an object was generated.
     fn process(&self, task: &Task) -> (Option<Record>, bool) {
         let pipeline = self.pipeline;
-        let Some((mut record, unit)) = self.lower(task.job) else { return (None, false) };
+        let Some((mut record, units)) = self.lower(task.job) else { return (None, false) };
         // Once the build has failed, the other modules' errors are all that is still wanted.
         let Some(options) = pipeline.plan.codegen.as_ref().filter(|_| !pipeline.has_failed()) else {
             return (Some(record), false);
         };
-        let obtain = || {
-            self.dump(&unit, options)?;
-            let order = Order::new(&unit, options)?;
+        let obtain = |unit: &Unit| {
+            self.dump(unit, options)?;
+            let order = Order::new(unit, options)?;
             let key = order.key;
-            anyhow::Ok((key, task.old_object != Some(key) && self.objects.obtain_or_defer(order)?))
+            anyhow::Ok((key, !task.old_objects.contains(&key) && self.objects.obtain_or_defer(order)?))
         };
-        let obtained = pipeline.accept(pipeline.timeline.time(
-            Phase::Compile,
-            self.names.graph[task.job.module].identity.label(),
-            obtain,
-        ));
-        record.object = obtained.map(|(key, _)| key);
-        (Some(record), obtained.is_some_and(|(_, compiled)| compiled))
+        let label = self.names.graph[task.job.module].identity.label();
+        let obtained = units.par_iter().map(|unit| pipeline.timeline.time(Phase::Compile, label, || obtain(unit)));
+        let obtained: Option<Vec<_>> = pipeline.accept(obtained.collect::<Result<_>>());
+        record.objects = obtained.as_ref().map(|all| all.iter().map(|(key, _)| *key).collect());
+        (Some(record), obtained.into_iter().flatten().any(|(_, compiled)| compiled))
     }
 
     pub fn dump(&self, unit: &Unit, options: &backend::Options) -> Result<()> {
@@ -142,7 +142,7 @@ impl Stage<'_> {
     }
 
     /// `None` once the errors are reported.
-    pub fn lower(&self, job: &Job) -> Option<(Record, Unit)> {
+    pub fn lower(&self, job: &Job) -> Option<(Record, Vec<Unit>)> {
         let (pipeline, plan, names) = (self.pipeline, self.pipeline.plan, self.names);
         let module = &names.graph[job.module];
         let is_ours = module.identity.package == PackageId::ROOT && !library::contains(job.module);
@@ -180,9 +180,9 @@ impl Stage<'_> {
                 .aliases
                 .as_ref()
                 .and_then(|aliases| Some(c_header::generate(aliases.library.as_ref()?, &program, names.graph))),
-            object: None,
+            objects: None,
         };
-        Some((record, lowered.unit))
+        Some((record, lowered.units))
     }
 
     /// A job's object. If the store has lost it since it was recorded, it is made again.
@@ -191,8 +191,11 @@ impl Stage<'_> {
             return Ok(bytes);
         }
         let lost = || format!("cannot make the object of `{}` again", self.names.graph[job.module].identity.label());
-        let ((_, unit), options) = self.lower(job).zip(self.pipeline.plan.codegen.as_ref()).with_context(lost)?;
-        let compiled = self.objects.obtain(Order::new(&unit, options)?)?;
+        let ((_, units), options) = self.lower(job).zip(self.pipeline.plan.codegen.as_ref()).with_context(lost)?;
+        let mut compiled = false;
+        for unit in &units {
+            compiled |= self.objects.obtain(Order::new(unit, options)?)?;
+        }
         self.count(job, compiled, "its object is no longer in the cache".into());
         self.objects.get(key).with_context(lost)
     }

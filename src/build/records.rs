@@ -6,6 +6,7 @@
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
+use smallvec::SmallVec;
 
 use crate::c::declaration::Shim;
 use crate::cache::Key;
@@ -39,6 +40,9 @@ impl Job {
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct JobKey(Tag, Option<Box<Aliases>>, Linking);
 
+/// One for each of a module's Units.
+pub type ObjectKeys = SmallVec<[Key; 1]>;
+
 pub type Records = FxHashMap<JobKey, Record>;
 
 #[derive(Serialize, Deserialize)]
@@ -53,7 +57,7 @@ pub struct Record {
     /// For a library's entry.
     pub c_header: Option<String>,
     /// `None` if the build only checked, or had already failed.
-    pub object: Option<Key>,
+    pub objects: Option<ObjectKeys>,
 }
 
 /// Where the module is, and what each of its imports led to.

@@ -64,17 +64,17 @@ impl Single {
                 graph.files().map(|(other, _)| other).filter(|&other| other != module).map(Job::from),
             ));
             let aliases = Some(Aliases { is_input: true, only: None, library: None });
-            let (record, unit) = stage.lower(&if let Emit::Code(_) = emit {
+            let (record, units) = stage.lower(&if let Emit::Code(_) = emit {
                 Job { module, aliases, linking: Linking::Alone }
             } else {
                 module.into()
             })?;
             pipeline.emit(record.warnings);
-            pipeline.accept(stage.dump(&unit, &options))?;
+            pipeline.accept(units.iter().try_for_each(|unit| stage.dump(unit, &options)))?;
             match emit {
-                Emit::Code(output) => pipeline.accept(backend::compile(&unit, &options, output)),
+                Emit::Code(output) => pipeline.accept(backend::compile(&units[0], &options, output)),
                 Emit::Interface => Some(dump::interface(graph[module].file.tree()?).into()),
-                _ => Some(unit.to_string().into()),
+                _ => Some(Vec::from_iter(units.iter().map(ToString::to_string)).join("\n").into()),
             }
         })
     }

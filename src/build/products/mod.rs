@@ -30,7 +30,7 @@ pub struct Part<'a> {
     pub name: Cow<'a, str>,
     pub key: Key,
     /// For a module, how to make the object again. Any other is at hand.
-    pub job: Option<Cow<'a, Job>>,
+    pub job: Option<&'a Job>,
 }
 
 /// A product's modules, in the order in which their top-level code runs.
@@ -145,11 +145,14 @@ impl<'a> Stage<'a> {
         let mut shims: Vec<(&Arc<Header>, Vec<Shim>)> = Vec::new();
         for job in jobs {
             let record = self.record(job)?;
-            parts.push(Part {
-                name: graph[job.module].identity.name.as_str().into(),
-                key: record.object?,
-                job: Some(Cow::Borrowed(job)),
-            });
+            let name = graph[job.module].identity.name.as_str();
+            for (at, &key) in record.objects.as_ref()?.iter().enumerate() {
+                parts.push(Part {
+                    name: if at == 0 { name.into() } else { format!("{name} {at}").into() },
+                    key,
+                    job: Some(job),
+                });
+            }
             for (request, shim) in &record.shims {
                 let header = self.native.headers[graph.headers.position(|known| known == request)?.index()].as_ref()?;
                 match shims.iter_mut().find(|(known, _)| Arc::ptr_eq(known, header)) {

@@ -121,7 +121,7 @@ impl<'a> Lowering<'a> {
         let is_exported =
             || decl.is_exported || module.summary().find(namespace, name).iter().any(|entry| entry.is_exported);
         let is_own = def.module == self.program.module;
-        let is_shared = name.contains('.') || self.shared_names.contains(name);
+        let is_shared = name.contains('.') || self.shared_names.contains(name) || self.piece.count > 1;
         let linkage = match self.linking {
             Linking::Alone if is_exported() && !is_own => return self.bare(name, Some(def)),
             Linking::Alone if !is_own => {
@@ -129,6 +129,7 @@ impl<'a> Lowering<'a> {
                 let stem = module.identity.name.rsplit('.').next().unwrap_or_default();
                 return (format_compact!("{stem}::{full_name}"), Linkage::Foreign);
             }
+            _ if !self.piece.holds(name) => Linkage::Imported,
             Linking::Alone if is_shared && !is_exported() => Linkage::Hidden,
             Linking::Repl(start) if is_own && decl.span.start >= start => Linkage::Hidden,
             Linking::Program if is_own && (is_shared || name == "main" || name.starts_with("test_")) => Linkage::Hidden,
