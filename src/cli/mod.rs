@@ -6,6 +6,7 @@ mod packages;
 mod project;
 mod repl;
 mod single;
+mod test;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
@@ -100,6 +101,7 @@ Examples:
   pyxc check --deny-warnings --message-format json"
     )]
     Check(project::BuildOptions),
+    Test(test::Test),
     Add(packages::Add),
     Update(packages::Update),
     /// Remove what pyxc made in build/
@@ -193,6 +195,7 @@ impl Command {
             Self::Build(options) => return options.run(Goal::Build, context),
             Self::Check(options) => return options.run(Goal::Check, context),
             Self::Run(run) => return run.run(context),
+            Self::Test(test) => return test.run(context),
             Self::New(new) => new.run(manifest, status)?,
             Self::Init(init) => init.run(manifest, status)?,
             Self::Add(add) => add.run(manifest, status)?,
