@@ -15,7 +15,7 @@ use super::{Fetch, Job, Object, archive};
 use crate::cache::{Key, Stamp};
 
 /// The mean number of objects in a bundle.
-const SPAN: u8 = 32;
+const SPAN: u8 = 16;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Bundle {

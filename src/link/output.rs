@@ -25,7 +25,7 @@ fn replace(draft: &Path, output: &Path) -> io::Result<()> {
         Ok(old) if !old.is_file() => return io::copy(&mut File::open(draft)?, &mut File::create(output)?).map(drop),
         // Renaming over a file would make ext4 write the new one to the disk first.
         Ok(_) if renameat_with(CWD, draft, CWD, output, RenameFlags::EXCHANGE).is_ok() => {
-            return fs::remove_file(draft);
+            return discard(draft);
         }
         Ok(_) => {}
         Err(_) => fs::create_dir_all(folder)?,
@@ -38,6 +38,14 @@ fn replace(draft: &Path, output: &Path) -> io::Result<()> {
         }
         result => result,
     }
+}
+
+/// A file's pages are freed when it is last closed, which takes a millisecond that nobody need wait for.
+fn discard(path: &Path) -> io::Result<()> {
+    let file = File::open(path);
+    fs::remove_file(path)?;
+    rayon::spawn(move || drop(file));
+    Ok(())
 }
 
 /// Starts a program that has just been written.
