@@ -8,7 +8,9 @@ use std::sync::{Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use tokio::sync::mpsc::UnboundedSender;
 
+use super::cache::Entry;
 use super::{Compile, Job, Obtained};
 
 pub struct Board<'a> {
@@ -24,6 +26,8 @@ struct State {
     objects: Vec<Option<Obtained>>,
     /// When the workers stop waiting for the farm. Set as the first of them runs out.
     deadline: Option<Instant>,
+    /// Takes a copy of each object, for uploading.
+    outbox: Option<UnboundedSender<Entry>>,
 }
 
 /// A job that the farm holds. Dropped unsettled, it goes back to the workers.
@@ -33,9 +37,10 @@ pub struct Loan<'a> {
 }
 
 impl<'a> Board<'a> {
-    pub fn new(jobs: &'a [&'a Job], grace: Duration) -> Self {
+    pub fn new(jobs: &'a [&'a Job], grace: Duration, outbox: Option<UnboundedSender<Entry>>) -> Self {
         let objects = jobs.iter().map(|_| None).collect();
-        let state = State { waiting: (0..jobs.len()).collect(), lent: BTreeSet::new(), objects, deadline: None };
+        let state =
+            State { waiting: (0..jobs.len()).collect(), lent: BTreeSet::new(), objects, deadline: None, outbox };
         Self { jobs, grace, state: Mutex::new(state), changed: Condvar::new() }
     }
 
@@ -49,10 +54,19 @@ impl<'a> Board<'a> {
     /// The life of a local worker. A failure ends the others' too.
     pub fn work(&self, compile: Compile) -> Result<()> {
         while let Some(index) = self.take() {
-            let bytes = compile(self.jobs[index]).inspect_err(|_| self.cancel())?;
-            self.state().objects[index] = Some(Obtained { bytes, was_compiled: true });
+            let bytes = compile(self.jobs[index]).inspect_err(|_| self.close())?;
+            self.deliver(&mut self.state(), index, Obtained { bytes, was_compiled: true });
         }
         Ok(())
+    }
+
+    /// Hands out no more jobs, and tells the uploader that no more objects will come.
+    pub fn close(&self) {
+        let mut state = self.state();
+        state.waiting.clear();
+        state.lent.clear();
+        state.outbox = None;
+        self.changed.notify_all();
     }
 
     /// The objects in the order of the jobs, once every worker has ended well.
@@ -71,11 +85,12 @@ impl<'a> Board<'a> {
         state.waiting.pop_front().or_else(|| state.lent.pop_first())
     }
 
-    fn cancel(&self) {
-        let mut state = self.state();
-        state.waiting.clear();
-        state.lent.clear();
-        self.changed.notify_all();
+    fn deliver(&self, state: &mut State, index: usize, object: Obtained) {
+        if let Some(outbox) = &state.outbox {
+            // Nobody listens once the server has been given up.
+            outbox.send((self.jobs[index].key, object.bytes.clone())).ok();
+        }
+        state.objects[index] = Some(object);
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -92,7 +107,7 @@ impl Loan<'_> {
     pub fn settle(self, object: Obtained) {
         let mut state = self.board.state();
         if state.lent.remove(&self.index) {
-            state.objects[self.index] = Some(object);
+            self.board.deliver(&mut state, self.index, object);
         }
     }
 }

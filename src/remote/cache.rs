@@ -9,6 +9,7 @@ use std::pin::pin;
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object::{Object, ObjectKind};
+use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::api::action_cache_client::ActionCacheClient;
 use super::api::{self, Digest};
@@ -16,6 +17,9 @@ use super::blobs::{Blob, object_digest};
 use super::server::{Connection, MOST_CALLS, Server};
 use super::{Job, OBJECT_FILE};
 use crate::cache::Key;
+
+/// An object, after its key.
+pub type Entry = (Key, Vec<u8>);
 
 /// What the server has for each job. After a failure, that is what arrived before it.
 pub async fn fetch(server: &Server<'_>, jobs: &[Job]) -> Vec<Option<Vec<u8>>> {
@@ -28,11 +32,15 @@ pub async fn fetch(server: &Server<'_>, jobs: &[Job]) -> Vec<Option<Vec<u8>>> {
     objects
 }
 
-pub async fn upload(server: &Server<'_>, entries: &[(Key, &[u8])]) {
-    if let Some(connection) = server.connection().await
-        && let Err(error) = upload_to(connection, entries).await
+/// Sends entries as they come. Those that gather during one exchange share the next.
+pub async fn upload(server: &Server<'_>, mut entries: UnboundedReceiver<Entry>) {
+    let mut gathered = Vec::new();
+    while entries.recv_many(&mut gathered, usize::MAX).await > 0
+        && let Some(connection) = server.connection().await
     {
-        server.give_up(&error.context("cannot upload"));
+        if let Err(error) = upload_to(connection, std::mem::take(&mut gathered)).await {
+            return server.give_up(&error.context("cannot upload"));
+        }
     }
 }
 
@@ -87,13 +95,13 @@ async fn look_up(connection: &Connection, action: Digest) -> Result<Option<api::
     Ok(connection.find(0, get).await?.map(tonic::Response::into_inner))
 }
 
-async fn upload_to(connection: &Connection, entries: &[(Key, &[u8])]) -> Result<()> {
+async fn upload_to(connection: &Connection, entries: Vec<Entry>) -> Result<()> {
     let cache = connection.capabilities.cache_capabilities.as_ref().context("it is not a cache")?;
     ensure!(cache.action_cache_update_capabilities.is_none_or(|updates| updates.update_enabled), "it is read-only");
 
     let command = command();
-    let entries = entries.iter().filter(|(_, bytes)| connection.takes(bytes.len()));
-    let entries: Vec<_> = entries.map(|(key, bytes)| [action(&command, *key), Blob::new(bytes.to_vec())]).collect();
+    let entries = entries.into_iter().filter(|(_, bytes)| connection.takes(bytes.len()));
+    let entries: Vec<_> = entries.map(|(key, bytes)| [action(&command, key), Blob::new(bytes)]).collect();
     // An entry may name only what is there already, its own action and command included.
     connection.upload(entries.iter().flatten().cloned().chain([command])).await?;
 

@@ -19,6 +19,7 @@ use futures_util::future::{OptionFuture, join};
 use rayon::prelude::*;
 use tokio::runtime::Runtime;
 use tokio::sync::Notify;
+use tokio::sync::mpsc::unbounded_channel;
 
 use self::board::Board;
 use self::server::Server;
@@ -122,7 +123,11 @@ impl Session<'_> {
         let missing: Vec<_> = self.jobs.iter().zip(&objects).filter(|(_, found)| found.is_none()).collect();
         let missing: Vec<_> = missing.into_iter().map(|(job, _)| job).collect();
         let made = self.make(&missing, compile)?;
-        self.upload(&missing, &made)?;
+        if let Some(server) = self.cache.filter(|_| self.remote.overwrite) {
+            let replace =
+                |(job, object): (&&Job, &Obtained)| self.store.put(server.target.scoped(job.key), &object.bytes);
+            missing.par_iter().zip(&made).try_for_each(replace)?;
+        }
         for (slot, object) in objects.iter_mut().filter(|slot| slot.is_none()).zip(made) {
             *slot = Some(object);
         }
@@ -148,9 +153,15 @@ impl Session<'_> {
 
     fn make(&self, jobs: &[&Job], compile: Compile) -> Result<Vec<Obtained>> {
         let workers = rayon::current_num_threads();
-        let board = Board::new(jobs, self.remote.patience);
+        let receiver = self.cache.filter(|_| self.remote.upload);
+        let (outbox, made) = unbounded_channel();
+        let board = Board::new(jobs, self.remote.patience, receiver.map(|_| outbox));
         let finished = Notify::new();
         std::thread::scope(|scope| {
+            // Objects leave as they are made, so a long build that is cut short has still shared them.
+            if let Some(server) = receiver {
+                scope.spawn(|| self.runtime.block_on(cache::upload(server, made)));
+            }
             if let Some(server) = self.executor.filter(|server| server.is_up() && jobs.len() > workers) {
                 let share = (jobs.len() - workers).div_ceil(2).min(server.target.access.jobs());
                 let loans = std::iter::from_fn(|| board.lend()).take(share).collect();
@@ -164,21 +175,10 @@ impl Session<'_> {
                 });
             }
             let result = (0..workers).into_par_iter().with_max_len(1).try_for_each(|_| board.work(compile));
+            board.close();
             finished.notify_one();
             result
         })?;
         Ok(board.into_objects())
-    }
-
-    fn upload(&self, jobs: &[&Job], objects: &[Obtained]) -> Result<()> {
-        let Some(server) = self.cache else { return Ok(()) };
-        let entries: Vec<_> = jobs.iter().zip(objects).map(|(job, object)| (job.key, &object.bytes[..])).collect();
-        if self.remote.overwrite {
-            entries.par_iter().try_for_each(|(key, bytes)| self.store.put(server.target.scoped(*key), bytes))?;
-        }
-        if self.remote.upload && !entries.is_empty() {
-            self.runtime.block_on(cache::upload(server, &entries));
-        }
-        Ok(())
     }
 }

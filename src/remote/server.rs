@@ -1,6 +1,7 @@
 //! One server for the length of one build: the connection, how long to wait for it, and the one warning that it gets.
 
 use std::error::Error;
+use std::fmt;
 use std::pin::pin;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Once};
@@ -63,7 +64,15 @@ impl<'a> Server<'a> {
     pub fn warn(&self, error: &anyhow::Error) {
         self.warning.call_once(|| {
             let message = format!("trouble with the server {}: {}", self.target.address, self.printable(error));
-            (self.report)(Diagnostic::warning(message).note("the build goes on, and compiles here what it lacks"));
+            let mut warning = Diagnostic::warning(message).note("the build goes on, and compiles here what it lacks");
+            let is_denial =
+                |Refusal(status): &Refusal| matches!(status.code(), Code::Unauthenticated | Code::PermissionDenied);
+            if !self.target.is_trusted && error.downcast_ref().is_some_and(is_denial) {
+                let help =
+                    format!("secrets go only to a server that you name: set PYXC_REMOTE_CACHE={}", self.target.address);
+                warning = warning.help(help);
+            }
+            (self.report)(warning);
         });
     }
 
@@ -199,7 +208,16 @@ impl Connection {
 pub fn describe(status: Status) -> anyhow::Error {
     match std::iter::successors(status.source(), |&error| error.source()).last() {
         Some(cause) => anyhow!("{cause}"),
-        None => anyhow!("{:?}: {}", status.code(), status.message()),
+        None => anyhow!(Refusal(status)),
+    }
+}
+
+#[derive(Debug)]
+struct Refusal(Status);
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {}", self.0.code(), self.0.message())
     }
 }
 

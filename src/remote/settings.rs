@@ -24,6 +24,8 @@ const FARM_JOBS: u16 = 64;
 pub struct Target {
     pub address: Address,
     pub instance: String,
+    /// Whether the user named it, rather than the manifest alone.
+    pub is_trusted: bool,
     pub access: Access,
 }
 
@@ -86,9 +88,10 @@ impl Remote {
 
         let instance = text("PYXC_REMOTE_INSTANCE", inputs.variable("PYXC_REMOTE_INSTANCE"))?;
         let target = |Choice { address, .. }| {
-            let access = servers.get(&address.to_string()).cloned().unwrap_or_default();
+            let access = servers.get(&address.to_string());
+            let (is_trusted, access) = (access.is_some(), access.cloned().unwrap_or_default());
             let instance = instance.clone().or(access.instance.clone()).or(manifest.instance.clone());
-            Target { address, instance: instance.unwrap_or_default(), access }
+            Target { address, instance: instance.unwrap_or_default(), is_trusted, access }
         };
         let seconds = |text: &str| Duration::try_from_secs_f32(text.parse().ok().filter(|&n| n <= 86_400.0)?).ok();
         Ok(Some(Self {
