@@ -1,5 +1,7 @@
 //! What one `pyxc.toml` says. Nothing here looks at the disk.
 
+use std::ops::RangeInclusive;
+
 use super::document::{self, Table, Value};
 use super::git::Repository;
 use super::{BackendChoice, Located, Profile, RemoteSettings, is_name};
@@ -205,7 +207,9 @@ impl Dependency {
 /// The name of a project, program or library becomes that of a file in `build/`.
 pub fn check_output_name(name: &str) -> Result<(), Diagnostic> {
     const LONGEST: usize = 200;
-    let is_allowed = |letter: char| letter.is_alphanumeric() || "_-.+".contains(letter);
+    /// Some systems store `é` as a letter and an accent.
+    const ACCENTS: RangeInclusive<char> = '\u{300}'..='\u{36f}';
+    let is_allowed = |letter: char| letter.is_alphanumeric() || "_-.+".contains(letter) || ACCENTS.contains(&letter);
     let error = Diagnostic::error(format!("`{name}` cannot be the name of a project or program"));
     if !name.starts_with(|first: char| first.is_alphanumeric() || first == '_') || !name.chars().all(is_allowed) {
         Err(error

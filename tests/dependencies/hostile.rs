@@ -1,4 +1,4 @@
-//! A git dependency is a stranger's: fetching and building it runs none of its code and reads none of the user's files.
+//! A git dependency is a stranger's: nothing in its repository may run during a build, or lead out of that repository.
 
 use std::os::unix::fs::symlink;
 
