@@ -64,7 +64,9 @@ impl<'a> Lowering<'a> {
             }
             Origin::Declared { def, full_name, .. } => {
                 match self.declared(*def, Namespace::Function, &function.name, full_name) {
-                    (name, Linkage::Imported) if function.body.is_some() => (name, Linkage::Inlinable),
+                    (name, Linkage::Imported) if function.body.is_some() && def.module != program.module => {
+                        (name, Linkage::Inlinable)
+                    }
                     other => other,
                 }
             }
