@@ -28,3 +28,4 @@ pub mod link;
 // What runs them.
 pub mod build;
 pub mod cli;
+pub mod watch;

@@ -1,6 +1,7 @@
 //! Where a command's messages go: text on stderr, and with `--message-format json` objects on stdout.
 
 use std::io::{ErrorKind, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Context;
@@ -12,6 +13,12 @@ use crate::diagnostic::{Diagnostic, display_path};
 
 const VERB: Style = AnsiColor::Green.on_default().bold();
 
+static HAS_LOST_READER: AtomicBool = AtomicBool::new(false);
+
+pub fn has_lost_reader() -> bool {
+    HAS_LOST_READER.load(Ordering::Relaxed)
+}
+
 pub struct Console {
     is_quiet: bool,
     pub is_json: bool,
@@ -21,7 +28,10 @@ pub struct Console {
 pub fn print(bytes: &[u8]) -> anyhow::Result<()> {
     let mut stdout = std::io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => {
+            HAS_LOST_READER.store(true, Ordering::Relaxed);
+            Ok(())
+        }
         result => result.context("cannot write to standard output"),
     }
 }

@@ -7,6 +7,7 @@ mod project;
 mod repl;
 mod single;
 mod test;
+mod watch;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
@@ -102,6 +103,7 @@ Examples:
     )]
     Check(project::BuildOptions),
     Test(test::Test),
+    Watch(watch::Watch),
     Add(packages::Add),
     Update(packages::Update),
     /// Remove what pyxc made in build/
@@ -196,6 +198,7 @@ impl Command {
             Self::Check(options) => return options.run(Goal::Check, context),
             Self::Run(run) => return run.run(context),
             Self::Test(test) => return test.run(context),
+            Self::Watch(watch) => return watch.run(context),
             Self::New(new) => new.run(manifest, status)?,
             Self::Init(init) => init.run(manifest, status)?,
             Self::Add(add) => add.run(manifest, status)?,
