@@ -25,6 +25,13 @@ pub const COLLECTIONS: ModuleId = ModuleId::from_raw_unchecked(1);
 /// `printd` and `putchard`.
 pub const RUNTIME: ModuleId = ModuleId::from_raw_unchecked(3);
 
+/// What programs may import. The other modules are the library's own.
+pub const PUBLIC: [&str; 6] = ["collections", "math", "stdio", "stdlib", "string", "test"];
+
+pub fn is_public(id: ModuleId) -> bool {
+    PUBLIC.contains(&SOURCES[id.index()].0)
+}
+
 pub fn contains(id: ModuleId) -> bool {
     id.index() < COUNT
 }

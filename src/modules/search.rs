@@ -174,7 +174,9 @@ impl SearchPath<'_> {
     pub(super) fn find(&self, folders: &mut Folders, importer: &Path, leading_dots: u32, dotted: &str) -> Option<Hit> {
         let places = self.places(importer, leading_dots, dotted).ok()?;
         let file = places.iter().find_map(|place| place.find(folders)).map(Hit::File);
-        file.or_else(|| library::find(dotted).filter(|_| leading_dots == 0).map(Hit::Library))
+        file.or_else(|| {
+            library::find(dotted).filter(|&id| leading_dots == 0 && library::is_public(id)).map(Hit::Library)
+        })
     }
 
     pub(super) fn is_folder(&self, folders: &mut Folders, importer: &Path, leading_dots: u32, dotted: &str) -> bool {
@@ -214,12 +216,12 @@ impl SearchPath<'_> {
             self.packages.get(self.home(importer).package).into_iter().flat_map(|it| it.dependencies.keys());
         let rest = dotted.find('.').map_or("", |at| &dotted[at..]);
         let mut near: Vec<String> = dependencies.map(|name| format!("{name}{rest}")).collect();
-        near.extend(library::SOURCES.iter().map(|(name, _)| format!("{}.{name}", library::NAME)));
+        near.extend(library::PUBLIC.map(|name| format!("{}.{name}", library::NAME)));
         for place in places.iter().filter(|place| !place.in_inputs) {
             let prefix = &dotted[..dotted.len() - place.dotted.len()];
             near.extend(respell(folders, place).map(|name| format!("{prefix}{name}")));
         }
-        match (nearest(dotted, near), library::find(&format!("{}.{dotted}", library::NAME))) {
+        match (nearest(dotted, near), library::PUBLIC.iter().find(|name| **name == dotted)) {
             (Some(name), _) => error.help(format!("did you mean `{dots}{name}`?")),
             (None, Some(_)) => error.help(format!("did you mean `{}.{dotted}`?", library::NAME)),
             (None, None) => error,

@@ -67,10 +67,15 @@ pub fn constructor(initialisers: &[&str]) -> Unit {
 pub fn tests(cases: &[Start]) -> Unit {
     let mut unit = UnitBuilder::new("entry");
     define_main(&mut unit, |unit, code, [_, argv]| {
+        // Unbuffered, so that what a test printed is not lost when it crashes or is stopped.
+        let stdout = code.emit(Instruction::SymbolAddress(unit.symbol("stdout".into(), Linkage::Foreign, None)));
+        let arguments =
+            [code.emit(Instruction::Load(Scalar::Pointer, stdout.into())), code.constant(Scalar::Pointer, 0)];
+        let takes_two = Signature { parameters: vec![POINTER; 2], ..Signature::default() };
+        code.call(unit.function("setbuf", Linkage::Foreign, &takes_two), &arguments);
         let number = code.emit(Instruction::Load(Scalar::Pointer, Address { offset: 8, ..argv.into() }));
         let subject = code.call(unit.function("atoi", Linkage::Foreign, &returning_int(vec![POINTER])), &[number]);
-        let nothing = code.constant(Scalar::Pointer, 0);
-        code.emit(Instruction::Store(Address { offset: 8, ..argv.into() }, nothing));
+        code.emit(Instruction::Store(Address { offset: 8, ..argv.into() }, arguments[1]));
         let (argc, default) = (code.constant(Scalar::I32, 1), code.block());
         let blocks: Vec<_> = (0..cases.len() as u64).map(|number| (number, code.block())).collect();
         code.end(Instruction::Switch(Box::new(Switch { subject, cases: blocks.clone(), default })));

@@ -76,10 +76,7 @@ impl Checker<'_> {
         let tree = self.tree();
         let (probe, items) = match tree[tree.without_parentheses(items)].kind {
             // In `x in [1, 2]`, it is the literals that adapt.
-            ExprKind::Brackets(inside)
-                if !tree[inside].is_empty()
-                    && !tree[inside].iter().any(|&it| matches!(tree[it].kind, ExprKind::Spread(_))) =>
-            {
+            ExprKind::Brackets(inside) if !tree[inside].is_empty() && !self.spreads(&tree[inside]) => {
                 let probe = self.probe(item);
                 let element = probe.node.filter(|&node| !self.is_literal(node)).map(|node| self.ty(node));
                 let array =

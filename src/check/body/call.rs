@@ -10,7 +10,7 @@ use crate::check::program::{FunctionId, NodeId, NodeKind};
 use crate::check::report::count;
 use crate::check::types::{Signature, TypeId};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::modules::{Def, Namespace};
+use crate::modules::{Def, Namespace, library};
 use crate::syntax::ast::{DeclKind, ExprId, ExprKind};
 
 /// The parts of a call, after its callee's name.
@@ -126,6 +126,11 @@ impl<'g> Checker<'g> {
         self.mark_used(def);
         let (receiver, mut types) = receiver.map_or((None, Vec::new()), |(node, types)| (Some(node), types));
         let mut arguments = Probe::all(site.arguments);
+        if let (Some(receiver), [items], library::COLLECTIONS, [_]) =
+            (receiver, &mut arguments[..], def.module, &self.decl(def).generics[..])
+        {
+            items.node = self.items_for(receiver, items.expr);
+        }
         let own_types = match site.brackets {
             Some(written) => self.type_arguments(def, written, site.span),
             None if self.decl(def).generics.is_empty() => Some(Vec::new()),
@@ -164,7 +169,7 @@ impl<'g> Checker<'g> {
         pairs.sort_by_key(|(pattern, _)| inference.parameter(*pattern).is_some());
         for (pattern, argument) in &mut pairs {
             if inference.is_open(*pattern) {
-                **argument = self.probe(argument.expr);
+                argument.node = argument.node.or_else(|| self.probe(argument.expr).node);
                 if let Some(node) =
                     argument.node.filter(|&node| !self.is_literal(node) && self.ty(node) != TypeId::NULL)
                 {

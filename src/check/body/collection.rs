@@ -86,9 +86,7 @@ impl Checker<'_> {
     pub(super) fn container(&mut self, expr: ExprId) -> NodeId {
         let (tree, span) = (self.tree(), self.span(expr));
         match tree[tree.without_parentheses(expr)].kind {
-            ExprKind::Brackets(inside)
-                if !tree[inside].iter().any(|&it| matches!(tree[it].kind, ExprKind::Spread(_))) =>
-            {
+            ExprKind::Brackets(inside) if !self.spreads(&tree[inside]) => {
                 let mut probes = Probe::all(&tree[inside]);
                 let Some(element) = self.item_type(probes.iter_mut().collect(), span) else {
                     return self.abandon(&probes);
@@ -98,6 +96,25 @@ impl Checker<'_> {
             }
             _ => self.value(expr, Context::Infer),
         }
+    }
+
+    /// A literal that is handed to a collection's method for any iterable, as in `xs.extend([1, 2])`, takes its
+    /// types from the collection. Where it can be an array, it is one, so that nothing is left to free.
+    pub(super) fn items_for(&mut self, receiver: NodeId, expr: ExprId) -> Option<NodeId> {
+        let (tree, collection) = (self.tree(), self.program.types.pointee(self.ty(receiver))?);
+        let item = *self.program.types.records[self.program.types.record(collection)?].arguments.first()?;
+        let ty = match tree[expr].kind {
+            ExprKind::Brackets(inside) if !self.spreads(&tree[inside]) => {
+                self.program.types.intern(Type::Array(item, tree[inside].len() as u64))
+            }
+            ExprKind::Braces(_) if self.collection_arguments(collection, "List").is_none() => collection,
+            _ => return None,
+        };
+        Some(self.expect(expr, ty))
+    }
+
+    pub(super) fn spreads(&self, items: &[ExprId]) -> bool {
+        items.iter().any(|&item| matches!(self.tree()[item].kind, ExprKind::Spread(_)))
     }
 
     fn array(&mut self, ty: TypeId, element: TypeId, items: Vec<Probe>, span: Span) -> NodeId {

@@ -136,9 +136,7 @@ impl<'g> Checker<'g> {
         let imported = graph[here].imported().filter_map(|module| Some((module, declares(module)?)));
         let others = graph.files().filter_map(|(module, _)| Some((module, declares(module)?)));
         let reached = others.clone().filter(|(module, _)| self.names.reaches(here, *module));
-        let library = (0..library::COUNT)
-            .map(ModuleId::new)
-            .filter(|&module| module != library::BUILTINS && module != library::RUNTIME);
+        let library = (0..library::COUNT).map(ModuleId::new).filter(|&module| library::is_public(module));
         let library = library.filter_map(|module| Some((module, declares(module)?)));
         match imported.chain(reached).chain(others.chain(library).filter(|(_, entry)| entry.is_exported)).next() {
             Some((module, entry)) if !entry.is_exported => return self.add_missing_export(error, module, entry),
