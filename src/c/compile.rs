@@ -7,13 +7,11 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use anyhow::{Context, Result};
 use indexmap::IndexSet;
-use rustix::time::{ClockId, Timespec, clock_gettime};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -65,7 +63,16 @@ struct Outcome {
     messages: String,
 }
 
-/// One run of the compiler.
+struct Attempt {
+    /// `None` if the source has errors.
+    object: Option<CompiledObject>,
+    messages: String,
+    inputs: Inputs,
+    /// A file that the compiler read may have been written meanwhile.
+    is_unsettled: bool,
+}
+
+/// One source, with all that decides its object.
 pub(super) struct Job<'a> {
     pub toolchain: &'a Toolchain,
     pub root: &'a Path,
@@ -149,8 +156,14 @@ impl Job<'_> {
             return Compiled { result, warnings, inputs, was_compiled: false, reason: None };
         }
 
-        let (result, warnings) = match self.compile(&request, store, &mut inputs) {
-            Ok((object, output)) => {
+        // A file saved just before the compiler started looks like one saved after, so it gets a second chance.
+        let attempt = match self.attempt(&request, store) {
+            Ok(attempt) if attempt.is_unsettled => self.attempt(&request, store),
+            other => other,
+        };
+        let (result, warnings) = match attempt {
+            Ok(Attempt { object, messages: output, inputs: read, .. }) => {
+                inputs.extend(&read);
                 let (errors, warnings) =
                     messages::parse(&output, self.root).into_iter().partition(Diagnostic::is_error);
                 (object.ok_or_else(|| self.failure(errors, &output)), warnings)
@@ -160,16 +173,11 @@ impl Job<'_> {
         Compiled { result, warnings, inputs, was_compiled: true, reason: recalled.err().flatten() }
     }
 
-    /// The object, unless the source has errors, and what the compiler said.
-    fn compile(
-        &self,
-        request: &Request,
-        store: &Store,
-        inputs: &mut Inputs,
-    ) -> Result<(Option<CompiledObject>, String)> {
+    fn attempt(&self, request: &Request, store: &Store) -> Result<Attempt> {
+        let mut inputs = Inputs::default();
         let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;
         let (object, rule) = (scratch.path().join("object.o"), scratch.path().join("object.d"));
-        let started = clock_gettime(ClockId::RealtimeCoarse);
+        let started = Stamp::clock();
         let output = self.spawn(&["-o".as_ref(), object.as_ref(), "-MD".as_ref(), "-MF".as_ref(), rule.as_ref()])?;
         if !output.status.success() {
             // A watcher must learn what a failed run read, missing headers included.
@@ -187,24 +195,24 @@ impl Job<'_> {
         let footprint = request.trace(text, start, &files);
         let messages = String::from_utf8_lossy(&output.stderr).into_owned();
         let unsettled = footprint.present().map(|path| self.root.join(path)).find(|path| was_written(path, started));
-        if let Some(path) = &unsettled {
-            inputs.stamped(path, Stamp::TooFresh);
-        }
-        if !output.status.success() || unsettled.is_some() {
+        let is_unsettled = unsettled.map(|path| inputs.stamped(path, Stamp::TooFresh)).is_some();
+        if !output.status.success() || is_unsettled {
             inputs.extend(&footprint.stamps(self.root));
         }
         if !output.status.success() {
-            return Ok((None, if messages.is_empty() { output.status.to_string() } else { messages }));
+            let messages = if messages.is_empty() { output.status.to_string() } else { messages };
+            return Ok(Attempt { object: None, messages, inputs, is_unsettled });
         }
 
         let bytes = fs_err::read(&object).context("the C compiler wrote no object")?;
         let outcome = Outcome { object: Key::of_bytes(&bytes), messages };
         store.put(outcome.object, &bytes)?;
-        if unsettled.is_none() {
+        if !is_unsettled {
             store.put_value(request.result_key(&footprint), &outcome)?;
-            request.remember(store, &footprint, inputs)?;
+            request.remember(store, &footprint, &mut inputs)?;
         }
-        Ok((Some(CompiledObject { key: outcome.object, bytes }), outcome.messages))
+        let object = Some(CompiledObject { key: outcome.object, bytes });
+        Ok(Attempt { object, messages: outcome.messages, inputs, is_unsettled })
     }
 
     fn spawn(&self, outputs: &[&OsStr]) -> Result<Output> {
@@ -276,13 +284,14 @@ impl<'a> CSource<'a> {
 }
 
 /// Whether the file, or the link that leads to it, may have changed at or after `time`.
-fn was_written(path: &Path, time: Timespec) -> bool {
-    let is_recent = |metadata: std::fs::Metadata| match metadata.ctime_nsec() {
+fn was_written(path: &Path, time: i64) -> bool {
+    const SECOND: i64 = 1_000_000_000;
+    [path.metadata(), path.symlink_metadata()].iter().any(|metadata| match metadata.as_ref().map(Stamp::from) {
         // Times in whole seconds give away a coarse file system; FAT counts in twos.
-        0 => metadata.ctime() + 2 > time.tv_sec,
-        fraction => (metadata.ctime(), fraction) >= (time.tv_sec, time.tv_nsec),
-    };
-    [path.metadata(), path.symlink_metadata()].into_iter().any(|metadata| metadata.map_or(true, is_recent))
+        Ok(Stamp::Present { changed, .. }) if changed % SECOND == 0 => changed + 2 * SECOND > time,
+        Ok(Stamp::Present { changed, .. }) => changed >= time,
+        _ => true,
+    })
 }
 
 /// The files after the colon in the first rule of a makefile that a compiler wrote.

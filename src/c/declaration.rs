@@ -5,6 +5,8 @@
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
+use crate::cache::Key;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Declaration {
     Function {
@@ -35,6 +37,8 @@ pub enum Location {
 pub struct Shim {
     pub symbol: CompactString,
     pub name: CompactString,
+    /// The same for one definition through whichever header it is reached.
+    pub definition: Key,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -108,4 +112,11 @@ pub struct Field {
     pub bit_offset: u64,
     /// For a bit-field.
     pub bit_width: Option<u32>,
+}
+
+impl RecordName {
+    /// How C code names a record that came from a header.
+    pub fn c_spelling(&self) -> &str {
+        self.identity.split('#').next().unwrap_or_default()
+    }
 }

@@ -14,6 +14,15 @@ const RESERVED: &str = "EOF NULL alignas alignof and and_eq asm auto bitand bito
     thread_local throw true try typedef typeid typename typeof typeof_unqual uint16_t uint32_t uint64_t uint8_t union \
     unix unsigned using virtual void volatile wchar_t while xor xor_eq";
 
+/// Left alone, gcc gives a program its own copy of a shared library's variable, which the library would never see.
+const VARIABLE_MACRO: &str = "\
+#if __has_attribute(nodirect_extern_access)
+#define PYXC_VARIABLE extern __attribute__((nodirect_extern_access))
+#else
+#define PYXC_VARIABLE extern
+#endif
+";
+
 /// Something that a library's entry module exports.
 #[derive(Clone, Debug)]
 pub enum Export {
@@ -75,6 +84,12 @@ pub fn generate_header(
     }
     sections
         .push(exports.iter().zip(&spellings).map(|(export, (_, spelling))| writer.export(export, spelling)).collect());
+    if exports.iter().any(|export| matches!(export, Export::Variable { .. })) {
+        sections.insert(0, VARIABLE_MACRO.into());
+    }
+    if records.iter().any(|(_, record)| record.fields.is_empty()) {
+        sections.insert(0, "/* Structs of size 0 are an extension. */\n#pragma GCC system_header\n".into());
+    }
     sections.retain(|section| !section.is_empty());
 
     let includes: String = includes.iter().map(|header| format!("#include \"{header}\"\n")).collect();
@@ -138,7 +153,7 @@ impl Writer<'_> {
         }
         // C++ would give an empty struct one byte.
         if record.fields.is_empty() {
-            text += "    __extension__ char empty[0];\n";
+            text += "    char empty[0];\n";
         }
         sections.push(text + "};\n");
     }
@@ -161,7 +176,7 @@ impl Writer<'_> {
                 let names = self.local_names(parameters.iter().map(String::as_str));
                 format!("{}{label};\n", self.declare_function(signature, spelling, &names))
             }
-            Export::Variable { ty, .. } => format!("extern {}{label};\n", self.declare(ty, spelling)),
+            Export::Variable { ty, .. } => format!("PYXC_VARIABLE {}{label};\n", self.declare(ty, spelling)),
             Export::Alias { ty, .. } => format!("typedef {};\n", self.declare(ty, spelling)),
             Export::Constant { value, .. } => format!("#define {spelling} {}\n", self.constant(value)),
             Export::Enum { name, members } => {

@@ -3,7 +3,7 @@
 //! Invariant: every stored answer comes from the very bytes that the fingerprint names.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use compact_str::CompactString;
@@ -84,6 +84,11 @@ impl Header {
         }
     }
 
+    /// Where it was found. `..` may be part of it.
+    pub fn path(&self) -> &Path {
+        &self.import.path
+    }
+
     /// Why some question got no true answer. The build must fail with it.
     pub fn trouble(&self) -> Option<Diagnostic> {
         lock(&self.state).trouble.clone()
@@ -122,7 +127,7 @@ impl Header {
         for name in &self.names.definitions {
             text += &format!("#undef {name}\nextern __typeof__({name}) {name} __attribute__((weak));\n");
         }
-        for Shim { symbol, name } in BTreeSet::from_iter(shims) {
+        for Shim { symbol, name, .. } in BTreeSet::from_iter(shims) {
             text += &format!("__attribute__((weak)) void *{symbol}(void) {{ return (void *)&({name}); }}\n");
         }
         let flags = [Flag::parse(["-std=gnu17", "-O2", "-w"]), flags.clone()].concat();

@@ -71,9 +71,14 @@ impl<'t> Cursor<'t> {
         unsafe { call!(clang_getCursorLinkage(self.0)) == CXLinkage_Internal }
     }
 
+    /// The declaration as clang prints it, with its body.
+    pub fn printed(self) -> CompactString {
+        unsafe { take_text(call!(clang_getCursorPrettyPrinted(self.0, null_mut()))) }
+    }
+
     /// libclang has no node for most attributes, but it prints them.
     pub fn has_attribute(self, name: &str) -> bool {
-        unsafe { take_text(call!(clang_getCursorPrettyPrinted(self.0, null_mut()))) }.contains(&format!("(({name}))"))
+        self.printed().contains(&format!("(({name}))"))
     }
 
     pub fn children(self) -> Vec<Self> {

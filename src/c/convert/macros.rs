@@ -124,10 +124,10 @@ impl Parsed {
             return Some(self.declaration(core.referenced()));
         }
         let ty = types::convert(expression.ty());
+        let text = strip(answer("__pyxc_text")?.initialiser()?, &[]).name();
         let constant = match (&ty, value.evaluate()) {
             (Type::Unsupported(_), _) => return Some(Declaration::Type(ty)),
             (_, Some(Evaluated::Integer(value))) => {
-                let text = answer("__pyxc_text")?.initialiser().map(|text| strip(text, &[]).name())?;
                 Some(integer(value, &ty, has_cast(expression) || SUFFIXED.is_match(&text)))
             }
             (_, Some(Evaluated::Float(value))) => Some(Constant::Float { value, fallback: Some(ty.clone()) }),
@@ -149,11 +149,11 @@ impl Parsed {
         let place = answer("__pyxc_place").filter(|_| core.kind() != CXCursor_CompoundLiteralExpr);
         match place.and_then(Cursor::initialiser).map(|address| types::convert(address.ty().pointee())) {
             Some(Type::Function(_)) => None,
-            Some(ty) => Some(Declaration::Variable { location: self.shim(&label, name.into()), ty }),
+            Some(ty) => Some(Declaration::Variable { location: self.shim(&label, name.into(), &text), ty }),
             // Only the linker knows an address such as `&object`, so the shim holds a copy of the value.
             None => answer("__pyxc_fixed").map(|_| {
                 let copy = format_compact!("*({{ static __auto_type __pyxc_copy = {name}; &__pyxc_copy; }})");
-                Declaration::Variable { location: self.shim(&label, copy), ty }
+                Declaration::Variable { location: self.shim(&label, copy, &text), ty }
             }),
         }
     }

@@ -15,6 +15,7 @@ use tempfile::TempDir;
 
 use super::clang::{Cursor, Libclang, Problem, Translation};
 use super::declaration::{Constant, Declaration, Location, Record, RecordName, Shim, Type};
+use crate::cache::Key;
 use crate::diagnostic::Diagnostic;
 
 /// The file that includes the header. It exists only in memory, in a folder that holds no header.
@@ -114,7 +115,9 @@ impl Parsed {
     pub fn value(&mut self, name: &str) -> Result<Option<Declaration>, Diagnostic> {
         let is_function_like = self.find(&self.macros, name).map(Cursor::is_function_like);
         let from_macro = match is_function_like {
-            Some(true) => Some(unsupported("it is a function-like macro")),
+            Some(true) => Some(unsupported(
+                "it is a function-like macro; call it from a `static inline` function in a header of your own",
+            )),
             Some(false) => self.expand(name)?,
             None => None,
         };
@@ -164,7 +167,7 @@ impl Parsed {
             return Declaration::Constant(Constant::Integer { value, fallback: None });
         }
         let location = if cursor.is_static() || cursor.is_thread_local() || is_defined_here(cursor) {
-            self.shim(&cursor.name(), cursor.name())
+            self.shim(&cursor.name(), cursor.name(), &cursor.definition().unwrap_or(cursor).printed())
         } else {
             Location::Symbol(cursor.symbol())
         };
@@ -175,8 +178,9 @@ impl Parsed {
     }
 
     /// `place` is the C expression whose address is wanted.
-    fn shim(&self, label: &str, place: CompactString) -> Location {
-        Location::Shim(Shim { symbol: format_compact!("{}{label}", self.reading.shim_prefix), name: place })
+    fn shim(&self, label: &str, place: CompactString, definition: &str) -> Location {
+        let definition = Key::of(&definition);
+        Location::Shim(Shim { symbol: format_compact!("{}{label}", self.reading.shim_prefix), name: place, definition })
     }
 }
 

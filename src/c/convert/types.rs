@@ -34,7 +34,7 @@ pub fn convert(ty: Ty) -> Type {
         CXType_FunctionProto | CXType_FunctionNoProto if ty.follows_c_convention() => {
             Type::Function(Box::new(Signature {
                 parameters: ty.parameters().map(parameter).collect(),
-                result: convert(ty.result()),
+                result: passed(ty.result()),
                 // libclang calls `int f()` variadic, but headers write it for a function of no parameters.
                 variadic: ty.kind() == CXType_FunctionProto && ty.is_variadic(),
             }))
@@ -44,9 +44,24 @@ pub fn convert(ty: Ty) -> Type {
     }
 }
 
+/// A record that may travel in registers can be passed only if the class of each of its members is known.
+fn passed(ty: Ty) -> Type {
+    fn lacking(ty: Ty) -> Option<Type> {
+        let ty = ty.canonical();
+        match ty.kind() {
+            CXType_Record => ty.fields().into_iter().find_map(|field| lacking(field.ty())),
+            CXType_ConstantArray => lacking(ty.element()),
+            CXType_Pointer => None,
+            _ => Some(convert(ty)).filter(|ty| matches!(ty, Type::Unsupported(_))),
+        }
+    }
+    let may_use_registers = ty.size().is_some_and(|size| size <= 16) || ty.align().is_some_and(|align| align > 16);
+    may_use_registers.then(|| lacking(ty)).flatten().unwrap_or_else(|| convert(ty))
+}
+
 fn parameter(ty: Ty) -> Type {
     let canonical = ty.canonical();
-    match (convert(ty), canonical.kind()) {
+    match (passed(ty), canonical.kind()) {
         (Type::Array(element, _), _) => Type::Pointer(element),
         (_, CXType_ConstantArray | CXType_IncompleteArray | CXType_VariableArray) => {
             Type::Pointer(convert(canonical.element()).into())
@@ -75,13 +90,6 @@ fn record_name(declaration: Cursor) -> RecordName {
         format_compact!("{display}#{:.16}", shape(declaration.ty()).to_string())
     };
     RecordName { identity, display }
-}
-
-impl RecordName {
-    /// How C code names a record that came from a header.
-    pub fn c_spelling(&self) -> &str {
-        self.identity.split('#').next().unwrap_or_default()
-    }
 }
 
 pub fn is_named(declaration: Cursor, name: &RecordName) -> bool {
