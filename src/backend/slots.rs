@@ -2,39 +2,56 @@
 
 use index_vec::{IndexVec, index_vec};
 
-use crate::unit::{Address, Base, Function, Instruction, Scalar, SlotId};
+use crate::unit::{Address, Base, Function, Instruction, Parameter, Scalar, SlotId, Unit, ValueId};
 
-#[derive(Clone, Copy, Default)]
-pub struct SlotUse {
-    /// A type that the whole slot is loaded as.
-    pub scalar: Option<Scalar>,
-    /// Whether anything but a `Load` or a `Store` at its start can reach it.
-    pub is_aliased: bool,
+/// The type of each slot that is only ever loaded and stored whole, as that type.
+pub fn variables(unit: &Unit, function: &Function) -> IndexVec<SlotId, Option<Scalar>> {
+    let mut variables = index_vec![None; function.slots.len()];
+    let mut is_memory: IndexVec<SlotId, bool> = index_vec![false; function.slots.len()];
+    let mut note = |address: Address, access: Option<Scalar>| {
+        let Base::Slot(slot) = address.base else { return };
+        let is_whole = access.is_some_and(|scalar| u64::from(scalar.size()) == function.slots[slot].layout.size);
+        is_memory[slot] |= address.offset != 0 || !is_whole || variables[slot].or(access) != access;
+        variables[slot] = access.filter(|_| !is_memory[slot]);
+    };
+    let mut types = IndexVec::with_capacity(function.code.len());
+    for instruction in &function.code {
+        match *instruction {
+            Instruction::Load(scalar, address) => note(address, Some(scalar)),
+            Instruction::Store(address, value) => note(address, types[value]),
+            Instruction::AddressOf(address) | Instruction::Zero { to: address, .. } => note(address, None),
+            Instruction::Copy { to, from, .. } => [to, from].into_iter().for_each(|address| note(address, None)),
+            _ => {}
+        }
+        types.push(type_of(instruction, &types, unit, function));
+    }
+    variables
 }
 
-pub fn uses(function: &Function) -> IndexVec<SlotId, SlotUse> {
-    let mut uses = index_vec![SlotUse::default(); function.slots.len()];
-    for instruction in &function.code {
-        let aliased = match *instruction {
-            Instruction::Load(scalar, Address { base: Base::Slot(slot), offset: 0 }) => {
-                if u64::from(scalar.size()) == function.slots[slot].layout.size {
-                    uses[slot].scalar = Some(scalar);
-                }
-                continue;
-            }
-            Instruction::Store(Address { offset: 0, .. }, _) => continue,
-            Instruction::Load(_, address)
-            | Instruction::Store(address, _)
-            | Instruction::AddressOf(address)
-            | Instruction::Zero { to: address, .. } => [address, address],
-            Instruction::Copy { to, from, .. } => [to, from],
-            _ => continue,
-        };
-        for address in aliased {
-            if let Base::Slot(slot) = address.base {
-                uses[slot].is_aliased = true;
+fn type_of(
+    instruction: &Instruction,
+    earlier: &IndexVec<ValueId, Option<Scalar>>,
+    unit: &Unit,
+    function: &Function,
+) -> Option<Scalar> {
+    let result = |call: &Instruction, index: usize| match call {
+        Instruction::Call(call) => unit.signatures[call.signature].results.get(index).map(|&(scalar, _)| scalar),
+        _ => None,
+    };
+    match *instruction {
+        Instruction::Constant(scalar, _) | Instruction::Load(scalar, _) | Instruction::Convert(_, _, scalar) => {
+            Some(scalar)
+        }
+        Instruction::SymbolAddress(_) | Instruction::AddressOf(_) | Instruction::Offset { .. } => Some(Scalar::Pointer),
+        Instruction::Unary(_, operand) | Instruction::Binary(_, operand, _) => earlier[operand],
+        Instruction::Compare(..) => Some(Scalar::I8),
+        Instruction::Parameter(index) => {
+            match unit.signatures[unit.symbols[function.symbol].signature?].parameters[index as usize] {
+                Parameter::Scalar(scalar, _) => Some(scalar),
+                Parameter::Memory(_) | Parameter::ResultAddress(_) => Some(Scalar::Pointer),
             }
         }
+        Instruction::SecondResult(call) => result(&function.code[call], 1),
+        _ => result(instruction, 0),
     }
-    uses
 }

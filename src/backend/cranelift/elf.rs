@@ -3,8 +3,8 @@
 
 use anyhow::{Result, bail};
 use cranelift_codegen::binemit::Reloc;
-use cranelift_codegen::ir::{ExternalName, LibCall, UserExternalName};
-use cranelift_codegen::{Context, FinalizedRelocTarget};
+use cranelift_codegen::ir::{ExternalName, Function, LibCall, UserExternalName};
+use cranelift_codegen::{CompiledCode, FinalizedRelocTarget};
 use index_vec::{IndexVec, index_vec};
 use object::write::{self, Object, Relocation, SectionId, StandardSection, SymbolSection};
 use object::{
@@ -85,9 +85,8 @@ impl<'a> Writer<'a> {
         }
     }
 
-    pub fn add_function(&mut self, symbol: SymbolId, context: &Context) -> Result<()> {
+    pub fn add_function(&mut self, symbol: SymbolId, function: &Function, compiled: &CompiledCode) -> Result<()> {
         const INT3: u8 = 0xcc;
-        let compiled = context.compiled_code().expect("the function was just compiled");
         let start = self.code.len().next_multiple_of(FUNCTION_ALIGNMENT);
         self.code.resize(start, INT3);
         self.code.extend_from_slice(compiled.code_buffer());
@@ -101,7 +100,7 @@ impl<'a> Writer<'a> {
             };
             let target = match relocation.target {
                 FinalizedRelocTarget::ExternalName(ExternalName::User(name)) => {
-                    let name = &context.func.params.user_named_funcs()[name];
+                    let name = &function.params.user_named_funcs()[name];
                     Target::Symbol(Reference::ALL[name.namespace as usize], SymbolId::from_raw(name.index))
                 }
                 FinalizedRelocTarget::ExternalName(ExternalName::LibCall(function)) => match function {

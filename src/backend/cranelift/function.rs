@@ -4,12 +4,10 @@
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::entity::packed_option::ReservedValue;
-use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{
-    self, AbiParam, ArgumentExtension, ArgumentPurpose, Block, ExtFuncData, ExternalName, FuncRef, GlobalValueData,
-    InstBuilder, LibCall, MemFlagsData, Opcode, SigRef, StackSlot, StackSlotData, StackSlotKind, TrapCode, Type, Value,
-    types,
+    self, AbiParam, Block, ExtFuncData, ExternalName, FuncRef, GlobalValueData, InstBuilder, InstructionData, LibCall,
+    MemFlagsData, Opcode, SigRef, StackSlot, StackSlotData, StackSlotKind, TrapCode, Type, Value, types,
 };
 use cranelift_codegen::isa::CallConv;
 use index_vec::IndexVec;
@@ -17,14 +15,15 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::elf::Reference;
+use super::recent::Recent;
 use super::switch;
+use super::variables::Variables;
+use super::vocabulary::{POINTER, binary_opcode, condition_codes, signature, ty};
 use crate::backend::pieces;
 use crate::unit::{
-    Address, Base, BinaryOp, BlockId, Call, Callee, Comparison, Conversion, Extension, Function, Instruction,
-    Parameter, Scalar, Signature, SignatureId, SlotId, Switch, SymbolId, UnaryOp, Unit, ValueId,
+    Address, Base, BinaryOp, BlockId, Call, Callee, Comparison, Conversion, Function, Instruction, Scalar, SignatureId,
+    SlotId, Switch, SymbolId, UnaryOp, Unit, ValueId,
 };
-
-const POINTER: Type = types::I64;
 
 /// An access that may trap would get an entry in a table that nobody reads.
 const ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();
@@ -33,29 +32,34 @@ pub struct Translator<'a> {
     unit: &'a Unit,
     cursor: FuncCursor<'a>,
     blocks: IndexVec<BlockId, Block>,
-    /// Each with an address for loads and stores to share. Cranelift folds that into them, so it takes no register.
-    slots: IndexVec<SlotId, (StackSlot, Value)>,
+    variables: Variables,
+    /// `None` for a variable.
+    slots: IndexVec<SlotId, Option<StackSlot>>,
+    recent: Recent,
     values: IndexVec<ValueId, Value>,
     signatures: FxHashMap<SignatureId, SigRef>,
     callees: FxHashMap<(SymbolId, SignatureId), FuncRef>,
 }
 
 impl<'a> Translator<'a> {
-    pub fn translate(unit: &'a Unit, function: &Function, target: &'a mut ir::Function) {
+    pub fn translate(unit: &'a Unit, function: &Function, variables: Variables, target: &'a mut ir::Function) {
         let own_signature = unit.symbols[function.symbol].signature.expect("a function has a signature");
         target.signature = signature(&unit.signatures[own_signature]);
         let mut this = Self {
             unit,
             blocks: (0..function.block_count).map(|_| target.dfg.make_block()).collect(),
             cursor: FuncCursor::new(target),
+            variables,
+            recent: Recent::new(),
             slots: IndexVec::with_capacity(function.slots.len()),
             values: IndexVec::with_capacity(function.code.len()),
             signatures: FxHashMap::default(),
             callees: FxHashMap::default(),
         };
         this.enter(function);
-        for instruction in &function.code {
-            let value = this.instruction(instruction);
+        for (id, instruction) in function.code.iter_enumerated() {
+            let value =
+                if this.is_needless(function, id) { Value::reserved_value() } else { this.instruction(instruction) };
             this.values.push(value);
         }
     }
@@ -67,14 +71,29 @@ impl<'a> Translator<'a> {
         for parameter in &target.signature.params {
             target.dfg.append_block_param(entry, parameter.value_type);
         }
-        for slot in &function.slots {
+        for (id, slot) in function.slots.iter_enumerated() {
             let data = StackSlotData::new(
                 StackSlotKind::ExplicitSlot,
                 slot.layout.size as u32,
                 slot.layout.align.ilog2() as u8,
             );
-            let slot = self.cursor.func.create_sized_stack_slot(data);
-            self.slots.push((slot, self.cursor.ins().stack_addr(POINTER, slot, 0)));
+            let is_memory = self.variables.at(id.into()).is_none();
+            self.slots.push(is_memory.then(|| self.cursor.func.create_sized_stack_slot(data)));
+        }
+    }
+
+    /// Whether this is a jump or a label between two blocks that may as well be one.
+    fn is_needless(&self, function: &Function, id: ValueId) -> bool {
+        let is_join = |jump: ValueId| match function.code[jump..].raw {
+            [Instruction::Jump(target), Instruction::Label(next), ..] => {
+                target == next && self.variables.has_one_predecessor(next)
+            }
+            _ => false,
+        };
+        match function.code[id] {
+            Instruction::Jump(_) => is_join(id),
+            Instruction::Label(block) => block.index() == 0 || is_join(id - 1),
+            _ => false,
         }
     }
 
@@ -83,7 +102,7 @@ impl<'a> Translator<'a> {
             Instruction::Parameter(index) => self.cursor.func.dfg.block_params(self.blocks[0])[index as usize],
             Instruction::Constant(Scalar::F32, bits) => self.cursor.ins().f32const(Ieee32::with_bits(bits as u32)),
             Instruction::Constant(Scalar::F64, bits) => self.cursor.ins().f64const(Ieee64::with_bits(bits)),
-            Instruction::Constant(scalar, bits) => self.cursor.ins().iconst(ty(scalar), bits.cast_signed()),
+            Instruction::Constant(scalar, bits) => self.integer(ty(scalar), bits),
             Instruction::SymbolAddress(symbol) => self.symbol_address(symbol),
             Instruction::AddressOf(address) => self.address_of(address),
             Instruction::Offset { base, index, stride } => self.offset(self.values[base], self.values[index], stride),
@@ -116,14 +135,22 @@ impl<'a> Translator<'a> {
     /// Translates an instruction that yields no value.
     fn effect(&mut self, instruction: &Instruction) {
         match *instruction {
-            Instruction::Label(block) if block.index() > 0 => self.cursor.insert_block(self.blocks[block]),
-            Instruction::Label(_) | Instruction::Position { .. } => {}
+            Instruction::Label(block) => {
+                self.cursor.insert_block(self.blocks[block]);
+                self.variables.enter(self.cursor.func, block);
+            }
+            Instruction::Position { .. } => {}
             Instruction::Store(address, value) => self.store(self.values[value], address),
             Instruction::Copy { to, from, size } => self.copy(to, from, size),
             Instruction::Zero { to, size } => self.zero(to, size),
-            Instruction::Jump(block) => _ = self.cursor.ins().jump(self.blocks[block], []),
+            Instruction::Jump(block) => {
+                let jump = self.cursor.ins().jump(self.blocks[block], []);
+                self.variables.branch(self.cursor.func, jump);
+            }
             Instruction::Branch { condition, then, otherwise } => {
-                self.cursor.ins().brif(self.values[condition], self.blocks[then], [], self.blocks[otherwise], []);
+                let branch =
+                    self.cursor.ins().brif(self.values[condition], self.blocks[then], [], self.blocks[otherwise], []);
+                self.variables.branch(self.cursor.func, branch);
             }
             Instruction::Switch(ref switch) => self.switch(switch),
             Instruction::Return(results) => {
@@ -151,38 +178,55 @@ impl<'a> Translator<'a> {
         self.cursor.ins().symbol_value(POINTER, global)
     }
 
-    fn address_of(&mut self, Address { base, offset }: Address) -> Value {
-        let base = match base {
-            Base::Slot(slot) if offset >= 0 => {
-                return self.cursor.ins().stack_addr(POINTER, self.slots[slot].0, offset);
-            }
-            _ => self.base(base),
-        };
-        if offset == 0 { base } else { self.cursor.ins().iadd_imm_s(base, i64::from(offset)) }
+    fn integer(&mut self, ty: Type, bits: u64) -> Value {
+        let data = InstructionData::UnaryImm { opcode: Opcode::Iconst, imm: bits.cast_signed().into() };
+        self.recent.reuse_or_emit(&mut self.cursor, data, ty)
     }
 
-    fn base(&self, base: Base) -> Value {
+    fn address_of(&mut self, address: Address) -> Value {
+        let base = self.base(address.base);
+        if address.offset == 0 {
+            return base;
+        }
+        let offset = self.integer(POINTER, i64::from(address.offset).cast_unsigned());
+        self.binary(BinaryOp::Add, base, offset)
+    }
+
+    fn base(&mut self, base: Base) -> Value {
         match base {
-            Base::Slot(slot) => self.slots[slot].1,
+            Base::Slot(slot) => {
+                let stack_slot = self.slots[slot].expect("a variable has no address");
+                let data = InstructionData::StackAddr { opcode: Opcode::StackAddr, stack_slot, offset: 0.into() };
+                self.recent.reuse_or_emit(&mut self.cursor, data, POINTER)
+            }
             Base::Value(value) => self.values[value],
         }
     }
 
-    fn offset(&mut self, base: Value, index: Value, stride: i64) -> Value {
-        let distance = match stride {
-            1 => index,
-            2.. if stride.count_ones() == 1 => self.cursor.ins().ishl_imm_s(index, i64::from(stride.ilog2())),
-            _ => self.cursor.ins().imul_imm_s(index, stride),
-        };
-        self.cursor.ins().iadd(base, distance)
+    fn offset(&mut self, base: Value, mut index: Value, stride: i64) -> Value {
+        if stride != 1 {
+            let (op, operand) = match stride.cast_unsigned() {
+                stride if stride.is_power_of_two() => (BinaryOp::ShiftLeft, stride.ilog2().into()),
+                stride => (BinaryOp::Multiply, stride),
+            };
+            let operand = self.integer(POINTER, operand);
+            index = self.binary(op, index, operand);
+        }
+        self.binary(BinaryOp::Add, base, index)
     }
 
     fn load(&mut self, scalar: Scalar, address: Address) -> Value {
+        if let Some(variable) = self.variables.at(address) {
+            return self.variables.get(variable);
+        }
         let base = self.base(address.base);
         self.cursor.ins().load(ty(scalar), ACCESS, base, address.offset)
     }
 
     fn store(&mut self, value: Value, address: Address) {
+        if let Some(variable) = self.variables.at(address) {
+            return self.variables.set(variable, value);
+        }
         let base = self.base(address.base);
         self.cursor.ins().store(ACCESS, value, base, address.offset);
     }
@@ -202,17 +246,17 @@ impl<'a> Translator<'a> {
 
     fn zero(&mut self, to: Address, size: u64) {
         let Some(pieces) = pieces::of(size) else {
-            let zero = self.cursor.ins().iconst(types::I64, 0);
+            let zero = self.integer(types::I64, 0);
             return self.call_library(LibCall::Memset, to, zero, size);
         };
         for piece in pieces {
-            let zero = self.cursor.ins().iconst(ty(piece.scalar), 0);
+            let zero = self.integer(ty(piece.scalar), 0);
             self.store(zero, piece.within(to));
         }
     }
 
     fn call_library(&mut self, function: LibCall, to: Address, source: Value, size: u64) {
-        let arguments = [self.address_of(to), source, self.cursor.ins().iconst(types::I64, size.cast_signed())];
+        let arguments = [self.address_of(to), source, self.integer(types::I64, size)];
         let mut signature = ir::Signature::new(CallConv::SystemV);
         signature.params = vec![AbiParam::new(types::I64); arguments.len()];
         let signature = self.cursor.func.import_signature(signature);
@@ -226,8 +270,8 @@ impl<'a> Translator<'a> {
 
     fn binary(&mut self, op: BinaryOp, left: Value, right: Value) -> Value {
         let ty = self.type_of(left);
-        let (instruction, graph) = self.cursor.ins().Binary(binary_opcode(op, ty.is_float()), ty, left, right);
-        graph.first_result(instruction)
+        let data = InstructionData::Binary { opcode: binary_opcode(op, ty.is_float()), args: [left, right] };
+        self.recent.reuse_or_emit(&mut self.cursor, data, ty)
     }
 
     fn compare(&mut self, comparison: Comparison, left: Value, right: Value) -> Value {
@@ -298,75 +342,12 @@ impl<'a> Translator<'a> {
             subject = self.cursor.ins().uextend(types::I64, subject);
         }
         let cases: Vec<_> = switch.cases.iter().map(|&(value, block)| (value, self.blocks[block])).collect();
+        let mut next = self.cursor.current_block();
         switch::dispatch(&mut self.cursor, subject, &cases, self.blocks[switch.default]);
-    }
-}
-
-fn ty(scalar: Scalar) -> Type {
-    match scalar {
-        Scalar::I8 => types::I8,
-        Scalar::I16 => types::I16,
-        Scalar::I32 => types::I32,
-        Scalar::I64 | Scalar::Pointer => types::I64,
-        Scalar::F32 => types::F32,
-        Scalar::F64 => types::F64,
-    }
-}
-
-fn signature(signature: &Signature) -> ir::Signature {
-    let scalar = |scalar, extension| AbiParam {
-        extension: match extension {
-            Extension::None => ArgumentExtension::None,
-            Extension::Sign => ArgumentExtension::Sext,
-            Extension::Zero => ArgumentExtension::Uext,
-        },
-        ..AbiParam::new(ty(scalar))
-    };
-    let parameter = |parameter: &Parameter| match *parameter {
-        Parameter::Scalar(ty, extension) => scalar(ty, extension),
-        Parameter::Memory(layout) => AbiParam::special(POINTER, ArgumentPurpose::StructArgument(layout.size as u32)),
-        Parameter::ResultAddress(_) => AbiParam::special(POINTER, ArgumentPurpose::StructReturn),
-    };
-    ir::Signature {
-        params: signature.parameters.iter().map(parameter).collect(),
-        returns: signature.results.iter().map(|&(ty, extension)| scalar(ty, extension)).collect(),
-        call_conv: CallConv::SystemV,
-    }
-}
-
-fn binary_opcode(op: BinaryOp, is_float: bool) -> Opcode {
-    match op {
-        BinaryOp::Add if is_float => Opcode::Fadd,
-        BinaryOp::Subtract if is_float => Opcode::Fsub,
-        BinaryOp::Multiply if is_float => Opcode::Fmul,
-        BinaryOp::Divide if is_float => Opcode::Fdiv,
-        BinaryOp::Add => Opcode::Iadd,
-        BinaryOp::Subtract => Opcode::Isub,
-        BinaryOp::Multiply => Opcode::Imul,
-        BinaryOp::Divide => Opcode::Sdiv,
-        BinaryOp::DivideUnsigned => Opcode::Udiv,
-        BinaryOp::Remainder => Opcode::Srem,
-        BinaryOp::RemainderUnsigned => Opcode::Urem,
-        BinaryOp::And => Opcode::Band,
-        BinaryOp::Or => Opcode::Bor,
-        BinaryOp::Xor => Opcode::Bxor,
-        BinaryOp::ShiftLeft => Opcode::Ishl,
-        BinaryOp::ShiftRight => Opcode::Sshr,
-        BinaryOp::ShiftRightUnsigned => Opcode::Ushr,
-    }
-}
-
-fn condition_codes(comparison: Comparison) -> (IntCC, FloatCC) {
-    match comparison {
-        Comparison::Equal => (IntCC::Equal, FloatCC::Equal),
-        Comparison::NotEqual => (IntCC::NotEqual, FloatCC::NotEqual),
-        Comparison::Less => (IntCC::SignedLessThan, FloatCC::LessThan),
-        Comparison::LessOrEqual => (IntCC::SignedLessThanOrEqual, FloatCC::LessThanOrEqual),
-        Comparison::Greater => (IntCC::SignedGreaterThan, FloatCC::GreaterThan),
-        Comparison::GreaterOrEqual => (IntCC::SignedGreaterThanOrEqual, FloatCC::GreaterThanOrEqual),
-        Comparison::Below => (IntCC::UnsignedLessThan, FloatCC::LessThan),
-        Comparison::BelowOrEqual => (IntCC::UnsignedLessThanOrEqual, FloatCC::LessThanOrEqual),
-        Comparison::Above => (IntCC::UnsignedGreaterThan, FloatCC::GreaterThan),
-        Comparison::AboveOrEqual => (IntCC::UnsignedGreaterThanOrEqual, FloatCC::GreaterThanOrEqual),
+        while let Some(block) = next {
+            let branch = self.cursor.func.layout.last_inst(block).expect("the block was ended");
+            self.variables.branch(self.cursor.func, branch);
+            next = self.cursor.func.layout.next_block(block);
+        }
     }
 }

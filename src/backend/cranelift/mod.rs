@@ -2,21 +2,25 @@
 
 mod elf;
 mod function;
+mod recent;
 mod switch;
+mod variables;
+mod vocabulary;
 
 use std::cell::RefCell;
 use std::sync::LazyLock;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 
-use super::has_large_data;
+use super::{has_large_data, returns_twice};
 use crate::unit::{Callee, Function, Instruction, Linkage, Parameter, Unit};
 use elf::Writer;
 use function::Translator;
+use variables::Variables;
 
 /// Well below where Cranelift's 32-bit frame offsets give out.
 const MAX_FRAME_SIZE: u64 = 64 << 20;
@@ -79,15 +83,25 @@ pub fn compile(unit: &Unit) -> Result<Vec<u8>> {
         static CONTEXT: RefCell<Context> = RefCell::new(Context::new());
     }
     let mut writer = Writer::new(unit);
+    // After a `longjmp`, only memory has its latest value.
+    let may_promote = !unit.symbols.iter().any(returns_twice);
     CONTEXT.with_borrow_mut(|context| -> Result<()> {
         for function in &unit.functions {
             if unit.symbols[function.symbol].linkage == Linkage::Inlinable {
                 continue;
             }
             context.clear();
-            Translator::translate(unit, function, &mut context.func);
-            context.compile(&**ISA, &mut ControlPlane::default()).map_err(|error| anyhow!("{}", error.inner))?;
-            writer.add_function(function.symbol, context)?;
+            Translator::translate(unit, function, Variables::new(unit, function, may_promote), &mut context.func);
+            // `Context::compile` would also look for unreachable blocks, needless parameters and aliases. There are none.
+            context.flowgraph();
+            let stencil = ISA.compile_function(
+                &context.func,
+                &context.domtree,
+                &mut Default::default(),
+                false,
+                &mut ControlPlane::default(),
+            )?;
+            writer.add_function(function.symbol, &context.func, &stencil.apply_params(&context.func.params))?;
         }
         Ok(())
     })?;

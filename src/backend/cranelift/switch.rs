@@ -21,11 +21,12 @@ pub fn dispatch(cursor: &mut FuncCursor, subject: Value, cases: &[(u64, Block)],
             let index = cursor.ins().iadd_imm_s(subject, low.wrapping_neg().cast_signed());
             leave_if(cursor, IntCC::UnsignedGreaterThan, index, high - low, default);
             let index = cursor.ins().ireduce(types::I32, index);
-            let default = cursor.func.dfg.block_call(default, []);
-            let mut entries = vec![default; (high - low) as usize + 1];
+            let mut targets = vec![default; (high - low) as usize + 1];
             for &(value, block) in cases {
-                entries[(value - low) as usize] = cursor.func.dfg.block_call(block, []);
+                targets[(value - low) as usize] = block;
             }
+            let entries: Vec<_> = targets.into_iter().map(|block| cursor.func.dfg.block_call(block, [])).collect();
+            let default = cursor.func.dfg.block_call(default, []);
             let table = cursor.func.create_jump_table(JumpTableData::new(default, &entries));
             cursor.ins().br_table(index, table);
         }

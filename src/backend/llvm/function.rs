@@ -76,8 +76,8 @@ struct Body<'a, 'ctx> {
 
 impl<'ctx> Body<'_, 'ctx> {
     fn allocate_slots(&mut self) -> Result<()> {
-        for (slot, usage) in self.function.slots.iter().zip(slots::uses(self.function)) {
-            let ty = match usage.scalar {
+        for (slot, scalar) in self.function.slots.iter().zip(slots::variables(self.symbols.unit, self.function)) {
+            let ty = match scalar {
                 Some(scalar) => types::scalar(self.context, scalar),
                 None => types::bytes(self.context, slot.layout.size).into(),
             };

@@ -13,11 +13,8 @@ use inkwell::{AddressSpace, GlobalVisibility};
 
 use super::pipeline;
 use super::types::{self, Prototype};
-use crate::backend::Options;
+use crate::backend::{Options, returns_twice};
 use crate::unit::{Contents, Linkage, SignatureId, Symbol, SymbolId, Unit};
-
-/// C functions that come back a second time, which C compilers too know by name.
-const RETURNS_TWICE: [&str; 6] = ["setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "vfork", "getcontext"];
 
 /// C functions that the optimiser may call of its own accord.
 const SYNTHESISED: [&str; 16] = [
@@ -26,7 +23,7 @@ const SYNTHESISED: [&str; 16] = [
 ];
 
 pub struct Symbols<'a, 'ctx> {
-    unit: &'a Unit,
+    pub unit: &'a Unit,
     pub is_optimized: bool,
     pub prototypes: IndexVec<SignatureId, Prototype<'ctx>>,
     pub globals: IndexVec<SymbolId, GlobalValue<'ctx>>,
@@ -162,7 +159,7 @@ fn declare_function<'ctx>(
             function.add_attribute(place, attribute);
         }
     }
-    if RETURNS_TWICE.contains(&symbol.name.as_str()) {
+    if returns_twice(symbol) {
         function.add_attribute(AttributeLoc::Function, types::attribute(context, "returns_twice", 0));
     }
     function.as_global_value()
