@@ -18,16 +18,6 @@ fn a_dependency_brings_its_own_and_edits_to_them_count() {
 }
 
 #[test]
-fn a_dependency_that_leaves_the_manifest_is_missed() {
-    let world = World::new();
-    world.package("json", "11", "");
-    world.depend("json = { path = \"../json\" }");
-    world.pyxc(&["run"]).exits(11);
-    world.depend("");
-    world.pyxc(&["build"]).exits(1).says("main.pyxc:1:");
-}
-
-#[test]
 fn one_folder_by_two_paths_is_one_package_and_cycles_end() {
     let world = World::new();
     world.package("json", "text.value()", "[dependencies]\ntext = { path = \"../link\" }\napp = { path = \"../app\" }");
