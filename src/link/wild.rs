@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use super::{Plan, libraries, worker};
 use crate::toolchain::LinkLine;
 
-const OPTIONS: [&str; 4] = [
+const OPTIONS: [&str; 5] = [
     // Hashing the whole output would be a sixth of the link.
     "--build-id=none",
     // As with the driver, an undefined symbol is an error even in code that is never called.
@@ -13,6 +13,8 @@ const OPTIONS: [&str; 4] = [
     // Writing through a mapping is no faster, and on a full disk it ends in SIGBUS.
     "--no-mmap-output-file",
     "--no-update-in-place",
+    // Four groups of objects for each thread. The default, at least 150 groups, suits far larger programs.
+    "--wild-experiments=_,_,4,8",
 ];
 
 /// Fails if libwild refuses, or if a path is not UTF-8 and so cannot be passed to it.
