@@ -336,6 +336,7 @@ fn a_damaged_state_is_a_miss() {
     state[40] ^= 1;
     for damaged in [&state[..], &state[..10], &[]] {
         project.write("build/.pyxc/dev/build.state", damaged);
+        project.write("build/.pyxc/dev/build.receipt", damaged);
         project.build(&[]).did(2, 0, true);
     }
 }

@@ -187,7 +187,7 @@ impl Stage<'_> {
 
     /// A job's object. If the store has lost it since it was recorded, it is made again.
     pub fn object(&self, job: &Job, key: Key) -> Result<Vec<u8>> {
-        if let Some(bytes) = self.objects.get(key) {
+        if let Some(bytes) = self.objects.take(key) {
             return Ok(bytes);
         }
         let lost = || format!("cannot make the object of `{}` again", self.names.graph[job.module].identity.label());
@@ -197,7 +197,7 @@ impl Stage<'_> {
             compiled |= self.objects.obtain(Order::new(unit, options)?)?;
         }
         self.count(job, compiled, "its object is no longer in the cache".into());
-        self.objects.get(key).with_context(lost)
+        self.objects.take(key).with_context(lost)
     }
 
     /// By exported name, the root package's modules that are not in the closure.

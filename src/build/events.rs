@@ -15,6 +15,8 @@ pub type Report<'a> = &'a (dyn Fn(Event) + Sync);
 pub enum Event<'a> {
     /// A verb, such as "Compiling", and its object.
     Status(&'a str, &'a str),
+    /// What the build is waiting for.
+    Blocking(&'a str),
     Diagnostic(&'a Diagnostic),
     /// First with `done` at 0, and then after each module. The count starts again if a build has several rounds.
     Progress {

@@ -41,10 +41,7 @@ impl BuildFolder {
         fs_err::create_dir_all(&folder)?;
         let file = fs_err::File::create(folder.join("lock"))?.into_file();
         if matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
-            report(Event::Status(
-                "Blocking",
-                &format!("waiting for the lock on {}", display_path(&self.path.join(profile))),
-            ));
+            report(Event::Blocking(&format!("waiting for the lock on {}", display_path(&self.path.join(profile)))));
             file.lock()?;
         }
         Ok(file)

@@ -66,6 +66,12 @@ impl<'a> Objects<'a> {
         at_hand.or_else(|| self.stored(key))
     }
 
+    /// The same, but it is let go of, since the store has it too.
+    pub fn take(&self, key: Key) -> Option<Vec<u8>> {
+        let at_hand = lock(&self.at_hand).remove(&key);
+        at_hand.or_else(|| self.stored(key))
+    }
+
     /// Makes sure of the object, and tells whether it had to be generated.
     pub fn obtain(&self, order: Order) -> Result<bool> {
         let stored = self.stored(order.key);

@@ -69,6 +69,7 @@ pub(super) struct Plan {
     pub codegen: Option<backend::Options>,
     /// For C sources.
     pub cpu: Option<String>,
+    pub is_native: bool,
     pub detail: Detail,
     pub remote: Option<Remote>,
     pub deny_warnings: bool,
@@ -149,6 +150,7 @@ impl Plan {
             folder: Some(BuildFolder::beside(&request.manifest)),
             include: include_folders(&request.include, inputs),
             cpu: (cpu != Cpu::default()).then(|| cpu.name().to_owned()),
+            is_native: profile.cpu.value == "native",
             codegen: generates.then(|| codegen(opt_level, debug, profile.backend, cpu, Pipeline::Fitted)),
             detail: Detail { inlines: generates && opt_level > 0, debug: generates && debug },
             remote: if generates && !request.load.offline { Remote::configure(&project.remote, inputs)? } else { None },

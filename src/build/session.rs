@@ -1,28 +1,38 @@
 //! Builds of one project: a single one, or under `pyxc watch` many, with their state kept in memory.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
 
-use super::pipeline::{Pipeline, lock, open_store};
+use super::pipeline::{Memory, Pipeline, lock, open_store};
 use super::plan::Plan;
-use super::state::{State, Success};
+use super::state::{self, Receipt};
 use super::timeline::Timeline;
 use super::{BuildFolder, Event, Outcome, Report, Request, Workers};
-use crate::cache::{Inputs, Key, Stamp};
-use crate::diagnostic::{Diagnostic, display_path};
-use crate::modules::Graph;
+use crate::cache::{Inputs, Key, Stamp, Store};
+use crate::diagnostic::Diagnostic;
+use crate::modules::{self, Graph};
 use crate::project;
 
 pub struct Session {
     pub request: Request,
     workers: Workers,
-    state: State,
+    /// What the last build looked at, beyond the files and folders of the graph in `memory`.
+    inputs: Inputs,
+    /// Loaded by the first build that has something to do.
+    memory: Option<Memory>,
+    /// Of the last build, until it is saved.
+    receipt: Option<Receipt>,
     is_saved: bool,
+}
+
+fn failure(error: anyhow::Error) -> Vec<Diagnostic> {
+    vec![error.into()]
 }
 
 impl Session {
     pub fn new(request: Request, workers: Workers) -> Self {
-        Self { state: State::load(&state_path(&request)).unwrap_or_default(), request, workers, is_saved: true }
+        Self { request, workers, inputs: Inputs::default(), memory: None, receipt: None, is_saved: true }
     }
 
     /// No lock is held once it returns. [`Self::save`] passes what it learnt on to later processes.
@@ -36,21 +46,43 @@ impl Session {
         Outcome { elapsed: timeline.start.elapsed(), timeline: timeline.take(), ..outcome }
     }
 
+    /// The receipt has a file of its own, so that a build with nothing to do reads little.
     pub fn save(&mut self, report: Report) {
-        if !std::mem::replace(&mut self.is_saved, true)
-            && let Err(error) = self.state.save(&state_path(&self.request))
-        {
+        if std::mem::replace(&mut self.is_saved, true) {
+            return;
+        }
+        let save_receipt = |receipt| {
+            let mut inputs = Inputs::default();
+            self.graph().into_iter().flat_map(Graph::stamps).for_each(|(path, stamp)| inputs.stamped(path, stamp));
+            inputs.extend(&self.inputs);
+            state::save(&self.state_path("receipt"), &(inputs, receipt))
+        };
+        let saved = self.memory.iter().try_for_each(|memory| state::save(&self.state_path("state"), memory));
+        if let Err(error) = saved.and_then(|()| self.receipt.iter().try_for_each(save_receipt)) {
             report(Event::Diagnostic(&Diagnostic::warning(format!("{error:#}"))));
         }
     }
 
     /// Every file and folder that the last build looked at, absent ones and its own outputs included.
     pub fn inputs(&self) -> impl Iterator<Item = (&Path, Stamp)> {
-        self.state.inputs.paths().chain(self.state.memory.graph.stamps())
+        self.inputs.paths().chain(self.graph().into_iter().flat_map(Graph::stamps))
     }
 
-    pub fn graph(&self) -> &Graph {
-        &self.state.memory.graph
+    fn graph(&self) -> Option<&Graph> {
+        self.memory.as_ref().map(|memory| &memory.graph)
+    }
+
+    /// Finds the import closure, and checks nothing.
+    pub fn into_graph(mut self, report: Report) -> Result<Graph, Vec<Diagnostic>> {
+        let (_, plan) = self.plan(report)?;
+        let graph = state::load::<Memory>(&self.state_path("state")).unwrap_or_default().graph;
+        let discover = || modules::discover(&plan.search_path(), &plan.entries, plan.detail, graph, Vec::new()).graph;
+        self.workers.run(discover).map_err(failure)
+    }
+
+    fn state_path(&self, extension: &str) -> PathBuf {
+        let folder = BuildFolder::beside(&self.request.manifest).private_to(self.request.profile());
+        folder.join(format!("{:?}.{extension}", self.request.goal).to_lowercase())
     }
 
     fn request_key(&self) -> Key {
@@ -64,63 +96,59 @@ impl Session {
     }
 
     /// The whole of a build in which nothing changed: no thread, no manifest and no compiler is started.
-    fn replay(&self, report: Report) -> Option<Outcome> {
-        let success = self
-            .state
-            .success
-            .as_ref()
-            .filter(|success| success.request == self.request_key() && !self.request.timings)?;
-        (self.graph().stamps().all(|(path, stamp)| stamp.holds_for(path)) && self.state.inputs.hold()).then_some(())?;
-        success.warnings.iter().for_each(|warning| report(Event::Diagnostic(warning)));
-        Some(Outcome {
-            work: success.work(),
-            artifacts: success.artifacts.clone(),
-            tests: success.tests.clone(),
-            ..Outcome::default()
-        })
+    fn replay(&mut self, report: Report) -> Option<Outcome> {
+        let path = (self.memory.is_none() && !self.request.timings).then(|| self.state_path("receipt"))?;
+        let (inputs, receipt): (Inputs, Receipt) = state::load(&path)?;
+        self.inputs = (receipt.request == self.request_key() && inputs.hold()).then_some(inputs)?;
+        receipt.warnings.iter().for_each(|warning| report(Event::Diagnostic(warning)));
+        Some(Outcome { work: receipt.work(), artifacts: receipt.artifacts, tests: receipt.tests, ..Outcome::default() })
+    }
+
+    fn plan(&mut self, report: Report) -> Result<(Arc<Store>, Plan), Vec<Diagnostic>> {
+        let (request, inputs) = (&self.request, &mut self.inputs);
+        *inputs = Inputs::default();
+        inputs.path(&request.manifest);
+        ["PYXC_CACHE_DIR", "XDG_CACHE_HOME", "HOME"].iter().for_each(|name| drop(inputs.variable(name)));
+        let store = open_store(report).map_err(failure)?;
+        let status = |verb: &str, text: &str| report(Event::Status(verb, text));
+        let project = project::load(&request.manifest, &request.load, store.folder(), inputs, &status)?;
+        Ok((store, Plan::of_project(project, request, inputs)?))
     }
 
     fn rebuild(&mut self, report: Report, timeline: &Timeline) -> Result<Outcome, Vec<Diagnostic>> {
-        let failure = |error: anyhow::Error| vec![error.into()];
-        let (key, request, state) = (self.request_key(), &self.request, &mut self.state);
-        (state.success, state.inputs) = (None, Inputs::default());
-        state.inputs.path(&request.manifest);
-        ["PYXC_CACHE_DIR", "XDG_CACHE_HOME", "HOME"].iter().for_each(|name| drop(state.inputs.variable(name)));
-        let store = open_store(report).map_err(failure)?;
-        let status = |verb: &str, text: &str| report(Event::Status(verb, text));
-        let project = project::load(&request.manifest, &request.load, store.folder(), &mut state.inputs, &status)?;
-        // Which processor is native cannot be told from a stamp.
-        let is_repeatable = if request.release { &project.release } else { &project.dev }.cpu.value != "native";
-        let plan = Plan::of_project(project, request, &mut state.inputs)?;
-        let folder = BuildFolder::beside(&request.manifest);
-        let _lock = folder.lock(request.profile(), report).map_err(failure)?;
+        self.receipt = None;
+        let (store, plan) = self.plan(report)?;
+        let folder = BuildFolder::beside(&self.request.manifest);
+        let _lock = folder.lock(self.request.profile(), report).map_err(failure)?;
         if plan.detail.debug {
-            folder.expose_sources(&plan.packages.raw[1..], &mut state.inputs).map_err(failure)?;
+            folder.expose_sources(&plan.packages.raw[1..], &mut self.inputs).map_err(failure)?;
         }
         let announce = std::sync::Once::new();
         let report_work = |event: Event| {
             if let Event::Progress { done: 0, .. } = event {
                 let (verb, root) = (if plan.codegen.is_some() { "Compiling" } else { "Checking" }, plan.root());
-                announce.call_once(|| {
-                    status(verb, &format!("{} v{} ({})", root.name, root.version, display_path(&root.folder)))
-                });
+                let text = format!("{} v{} ({})", root.name, root.version, root.folder.display());
+                announce.call_once(|| report(Event::Status(verb, &text)));
             }
             report(event);
         };
         let pipeline = Pipeline::new(&plan, store, &report_work, timeline);
         pipeline.emit(plan.remote.iter().flat_map(|remote| remote.notices()).cloned());
-        let build = || pipeline.run(&mut state.memory, Vec::new, |stage, links| stage.build_products(links));
+        let path = self.state_path("state");
+        let memory = self.memory.get_or_insert_with(|| state::load(&path).unwrap_or_default());
+        let build = || pipeline.run(memory, Vec::new, |stage, links| stage.build_products(links));
         let mut outcome = self.workers.run(build).map_err(failure)?;
         let diagnostics = pipeline.conclude();
         pipeline.trim_store();
         (outcome.errors, outcome.work) = (diagnostics.iter().filter(|it| it.is_error()).count(), *lock(&pipeline.work));
-        state.inputs.extend(&lock(&pipeline.inputs));
+        self.inputs.extend(&lock(&pipeline.inputs));
         self.is_saved = false;
         if !outcome.is_ok() {
             return Ok(Outcome { artifacts: Vec::new(), tests: Vec::new(), ..outcome });
         }
-        state.success = is_repeatable.then(|| Success {
-            request: key,
+        // Which processor is native cannot be told from a stamp.
+        self.receipt = (!plan.is_native).then(|| Receipt {
+            request: self.request_key(),
             modules: outcome.work.modules,
             imports_headers: outcome.work.converted.is_some(),
             warnings: diagnostics,
@@ -129,10 +157,4 @@ impl Session {
         });
         Ok(outcome)
     }
-}
-
-fn state_path(request: &Request) -> PathBuf {
-    BuildFolder::beside(&request.manifest)
-        .private_to(request.profile())
-        .join(format!("{:?}.state", request.goal).to_lowercase())
 }

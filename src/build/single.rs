@@ -154,9 +154,9 @@ fn real_path(path: &Path) -> PathBuf {
     path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| OsString::from(path).into())
 }
 
-/// These need no other file, and show what was understood even of a file with mistakes elsewhere than its syntax.
+/// These need only the file's syntax to be right. It is read as for inlining, which parses every body at once.
 fn syntax_dump(path: &Path, emit: Emit, report: Report) -> Option<Vec<u8>> {
-    let file = crate::modules::File::read(path, Detail::default())
+    let file = crate::modules::File::read(path, Detail { inlines: true, debug: false })
         .with_context(|| format!("cannot read `{}`", display_path(path)));
     let file = file.map_err(|error| report(Event::Diagnostic(&error.into()))).ok()?;
     let tree = file.tree()?;

@@ -1,26 +1,17 @@
-//! The one file in which a project's build leaves what it knows. It is disposable: damage is a miss.
+//! The files in which a project's build leaves what it knows. They are disposable: damage is a miss.
 
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::pipeline::Memory;
 use super::{Artifact, TestCase, Work};
-use crate::cache::{Inputs, Key, PYXC_BUILD};
+use crate::cache::{Key, PYXC_BUILD};
 use crate::diagnostic::Diagnostic;
 
-#[derive(Default, Serialize, Deserialize)]
-pub struct State {
-    /// All that the last build looked at, beyond the graph's files and folders.
-    pub inputs: Inputs,
-    /// `None` after a failure, since a failed build is never skipped.
-    pub success: Option<Success>,
-    pub memory: Memory,
-}
-
-/// What to say again while nothing changes.
+/// What to say again while nothing changes. A failed build leaves none, so it is never skipped.
 #[derive(Serialize, Deserialize)]
-pub struct Success {
+pub struct Receipt {
     /// Of the command's options.
     pub request: Key,
     pub modules: usize,
@@ -30,28 +21,27 @@ pub struct Success {
     pub tests: Vec<TestCase>,
 }
 
-impl Success {
+impl Receipt {
     pub fn work(&self) -> Work {
         let none = self.imports_headers.then_some(0);
         Work { modules: self.modules, headers_parsed: none, converted: none, ..Work::default() }
     }
 }
 
-/// It also makes another pyxc's state, or a copy of this one in another folder, a miss.
+/// It also makes another pyxc's file, or a copy of this one in another folder, a miss.
 fn checksum(path: &Path, body: &[u8]) -> Key {
     Key::of(&(PYXC_BUILD, path.as_os_str(), Key::of_bytes(body)))
 }
 
-impl State {
-    pub fn load(path: &Path) -> Option<Self> {
-        let bytes = std::fs::read(path).ok()?;
-        let (body, sum) = bytes.split_last_chunk()?;
-        (checksum(path, body).0 == *sum).then(|| postcard::from_bytes(body).ok())?
-    }
+pub fn load<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    let bytes = std::fs::read(path).ok()?;
+    let (body, sum) = bytes.split_last_chunk()?;
+    (checksum(path, body).0 == *sum).then(|| postcard::from_bytes(body).ok())?
+}
 
-    pub fn save(&self, path: &Path) -> anyhow::Result<()> {
-        let mut bytes = postcard::to_extend(self, Vec::with_capacity(2048 * self.memory.records.len()))?;
-        bytes.extend(checksum(path, &bytes).0);
-        super::folder::replace(path, &bytes)
-    }
+pub fn save(path: &Path, value: &impl Serialize) -> anyhow::Result<()> {
+    let expected = path.metadata().map_or(0, |old| old.len() as usize);
+    let mut bytes = postcard::to_extend(value, Vec::with_capacity(expected + expected / 8))?;
+    bytes.extend(checksum(path, &bytes).0);
+    super::folder::replace(path, &bytes)
 }

@@ -25,6 +25,7 @@ use self::types::TypeId;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::modules::{Answer, Detail, Lookup, ModuleId, Names, Namespace, Scope, library};
 use crate::syntax::ast::DeclId;
+use crate::syntax::{DeferredBodies, parse_deferred};
 
 #[derive(Clone, Copy)]
 pub struct Options<'g> {
@@ -62,8 +63,11 @@ pub fn check<'g>(names: &'g Names<'g>, module: ModuleId, options: Options<'g>) -
     let Some(tree) = names.graph[module].file.tree() else {
         return Checked { program: None, diagnostics: Vec::new(), lookups: None };
     };
+    let bodies = &parse_deferred(tree);
+    let diagnostics = [&tree.errors[..], &bodies.tree.errors].concat();
     let mut checker = Checker {
         names,
+        bodies,
         options,
         program: Program::new(module),
         frame: Frame::new(Env::of_module(module, tree)),
@@ -71,9 +75,9 @@ pub fn check<'g>(names: &'g Names<'g>, module: ModuleId, options: Options<'g>) -
         answers: IndexMap::default(),
         used: FxHashSet::default(),
         array_types: FxHashMap::default(),
-        diagnostics: tree.errors.clone(),
+        has_failed: !diagnostics.is_empty(),
+        diagnostics,
         lists_other_modules: false,
-        has_failed: !tree.errors.is_empty(),
     };
     checker.module();
     let lookups = checker.answers.iter().filter(|((_, module, ..), _)| !library::contains(*module));
@@ -88,6 +92,7 @@ pub fn check<'g>(names: &'g Names<'g>, module: ModuleId, options: Options<'g>) -
 
 struct Checker<'g> {
     names: &'g Names<'g>,
+    bodies: &'g DeferredBodies,
     options: Options<'g>,
     program: Program,
     /// Where the text that is being checked stands, and the body that is being built from it.

@@ -79,7 +79,7 @@ impl Console {
 
     pub fn event(&self, event: Event) {
         match event {
-            Event::Status(verb, text) if verb == "Blocking" => self.line(&format!("{VERB}{verb:>12}{VERB:#} {text}")),
+            Event::Blocking(text) => self.line(&format!("{VERB}{:>12}{VERB:#} {text}", "Blocking")),
             Event::Status(verb, text) => self.status(verb, text),
             Event::Diagnostic(diagnostic) => self.diagnostic(diagnostic),
             Event::Progress { .. } => {}

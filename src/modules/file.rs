@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Detail, Summary};
 use crate::cache::{Key, Stamp};
-use crate::syntax::{self, Dialect, Digest, MAX_FILE_SIZE, Tree};
+use crate::syntax::{self, Bodies, Dialect, Digest, MAX_FILE_SIZE, Tree};
 
 #[derive(Serialize, Deserialize)]
 pub struct File {
@@ -19,6 +19,7 @@ pub struct File {
     /// Of the very bytes that were parsed.
     pub digest: Digest,
     pub summary: Summary,
+    bodies: Bodies,
     /// Empty for a file known from an earlier build, until someone needs more than its summary.
     #[serde(skip)]
     tree: OnceLock<Option<Tree>>,
@@ -37,9 +38,19 @@ pub enum Change {
 impl File {
     pub fn new(path: PathBuf, bytes: Vec<u8>, dialect: Dialect, detail: Detail) -> Self {
         let (size, digest) = (bytes.len(), Key::of_bytes(&bytes).into());
-        let tree = syntax::parse(path.clone(), bytes, dialect);
+        // Any small body may be inlined, and any of the standard library's is copied.
+        let bodies = if detail.inlines || dialect != Dialect::Module { Bodies::All } else { Bodies::Generic };
+        let tree = syntax::parse(path.clone(), bytes, dialect, bodies);
         let summary = Summary::of(&tree, detail);
-        Self { path: path.into(), stamp: Stamp::TooFresh, size, digest, summary, tree: OnceLock::from(Some(tree)) }
+        Self {
+            path: path.into(),
+            stamp: Stamp::TooFresh,
+            size,
+            digest,
+            summary,
+            bodies,
+            tree: OnceLock::from(Some(tree)),
+        }
     }
 
     pub fn read(path: &Path, detail: Detail) -> io::Result<Self> {
@@ -55,7 +66,7 @@ impl File {
     pub fn tree(&self) -> Option<&Tree> {
         let parse = || {
             let bytes = read(self.path(), self.stamp).ok().filter(|bytes| self.holds(bytes))?;
-            Some(syntax::parse(self.path().to_owned(), bytes, Dialect::Module))
+            Some(syntax::parse(self.path().to_owned(), bytes, Dialect::Module, self.bodies))
         };
         self.tree.get_or_init(parse).as_ref()
     }

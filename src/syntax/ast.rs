@@ -4,6 +4,7 @@
 //! `List[int]()` until `a` is known.
 
 use std::ops::Index;
+use std::sync::Arc;
 
 use compact_str::CompactString;
 use index_vec::{IndexVec, define_index_type};
@@ -16,7 +17,8 @@ define_index_type! { pub struct ExprId = u32; }
 define_index_type! { pub struct DeclId = u32; }
 
 pub struct Tree {
-    pub source: Source,
+    pub source: Arc<Source>,
+    pub(super) stand_ins: Vec<usize>,
     pub errors: Vec<Diagnostic>,
     pub has_module_line: bool,
     pub imports: Vec<Import>,
@@ -29,6 +31,11 @@ pub struct Tree {
 }
 
 impl Tree {
+    pub(super) fn new(source: Arc<Source>, stand_ins: Vec<usize>) -> Self {
+        let (errors, has_module_line, imports, decls, top_level, exprs, lists, strings) = Default::default();
+        Self { source, stand_ins, errors, has_module_line, imports, decls, top_level, exprs, lists, strings }
+    }
+
     #[inline]
     pub fn text(&self, span: Span) -> &str {
         &self.source[span]
@@ -292,12 +299,17 @@ pub enum DeclKind {
 pub struct Function {
     pub header: Header,
     /// `None` for an `extern def`.
-    pub body: Option<Block>,
+    pub body: Option<Body>,
     /// The class or `impl` of a method.
     pub owner: Option<DeclId>,
     pub is_private: bool,
     /// Present if other modules may compile the body.
     pub borrowable: Option<Borrowable>,
+}
+
+pub enum Body {
+    Parsed(Block),
+    Deferred(Span),
 }
 
 pub struct Borrowable {

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::ast::{Binding, Decl, DeclId, DeclKind, ExprId, ExprKind, Header, ImportForm, Stmt, StmtKind, Tree};
+use super::ast::{Binding, Body, Decl, DeclId, DeclKind, ExprId, ExprKind, Header, ImportForm, Stmt, StmtKind, Tree};
 use super::{lex, with_stack};
 
 pub fn tokens(tree: &Tree) -> String {
@@ -91,7 +91,10 @@ impl Printer<'_> {
                 };
                 self.block(
                     title(word) + &self.header(&function.header),
-                    function.body.as_deref().filter(|_| !self.is_interface).unwrap_or_default(),
+                    match &function.body {
+                        Some(Body::Parsed(block)) if !self.is_interface => block,
+                        _ => &[],
+                    },
                 );
             }
             DeclKind::Alias(ty) => self.line(format!("{} = {}", title("type"), self.exprs([*ty]))),

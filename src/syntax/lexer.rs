@@ -1,6 +1,9 @@
 //! Splits a text into tokens, and turns its indentation into `Indent` and `Dedent`.
 
+use std::ops::Range;
+
 use super::token::{Token, TokenKind, TokenKind as K, continues_word};
+use super::{Bodies, skim};
 use crate::diagnostic::{Diagnostic, Source, Span};
 
 pub struct Lexed {
@@ -12,10 +15,16 @@ pub struct Lexed {
 
 /// `stand_ins` are the offsets just after each character that replaces bytes which were not UTF-8.
 pub fn lex(source: &Source, stand_ins: &[usize]) -> Lexed {
-    let first = Lexer::new(source, stand_ins, Vec::new()).run();
+    lex_part(source, stand_ins, 0..source.text.len(), Bodies::All)
+}
+
+/// `part` starts at the start of a line.
+pub(super) fn lex_part(source: &Source, stand_ins: &[usize], part: Range<usize>, bodies: Bodies) -> Lexed {
+    let run = |never_closed| Lexer::new(source, stand_ins, part.clone(), bodies, never_closed).run();
+    let first = run(Vec::new());
     let has_open_bracket = !first.open_brackets.is_empty();
     // A bracket that never closes would join the rest of the file into one line and hide its mistakes.
-    let lexer = if has_open_bracket { Lexer::new(source, stand_ins, first.open_brackets).run() } else { first };
+    let lexer = if has_open_bracket { run(first.open_brackets) } else { first };
     Lexed { tokens: lexer.tokens, errors: lexer.errors, has_open_bracket }
 }
 
@@ -29,21 +38,34 @@ struct Lexer<'a> {
     widths: Vec<usize>,
     open_brackets: Vec<usize>,
     never_closed: Vec<usize>,
+    bodies: Bodies,
+    /// The first token of this line, and whether the last unindented line could have declared a generic.
+    line_start: usize,
+    is_in_generic: bool,
 }
 
 impl<'a> Lexer<'a> {
-    fn new(source: &'a Source, stand_ins: &'a [usize], never_closed: Vec<usize>) -> Self {
-        let bytes = source.text.as_bytes();
+    fn new(
+        source: &'a Source,
+        stand_ins: &'a [usize],
+        part: Range<usize>,
+        bodies: Bodies,
+        never_closed: Vec<usize>,
+    ) -> Self {
+        let mark = if part.start == 0 && source.text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
         Self {
             source,
-            bytes,
+            bytes: &source.text.as_bytes()[..part.end],
             stand_ins,
-            at: source.text.strip_prefix('\u{feff}').map_or(0, |rest| bytes.len() - rest.len()),
-            tokens: Vec::with_capacity(bytes.len() / 2),
+            at: part.start + mark,
+            tokens: Vec::with_capacity(part.len() / if bodies == Bodies::All { 2 } else { 16 }),
             errors: Vec::new(),
             widths: vec![0],
             open_brackets: Vec::new(),
             never_closed,
+            bodies,
+            line_start: 0,
+            is_in_generic: false,
         }
     }
 
@@ -57,7 +79,7 @@ impl<'a> Lexer<'a> {
                     continue;
                 }
                 b'#' => {
-                    self.skip_to_line_end();
+                    self.at = skim::line_end(self.bytes, self.at);
                     continue;
                 }
                 b'\n' | b'\r' => {
@@ -74,7 +96,8 @@ impl<'a> Lexer<'a> {
                 }
                 b'0'..=b'9' => self.number(),
                 b'.' if self.peek(1).is_ascii_digit() => self.number(),
-                b'"' | b'\'' => self.quoted(byte),
+                b'"' => self.quoted(K::String),
+                b'\'' => self.quoted(K::Character),
                 _ => self.mark(byte),
             };
             self.tokens.push(Token { kind, span: (start..self.at).into() });
@@ -99,10 +122,6 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    fn skip_to_line_end(&mut self) {
-        self.at = memchr::memchr2(b'\n', b'\r', &self.bytes[self.at..]).map_or(self.bytes.len(), |n| self.at + n);
-    }
-
     /// Tokens without text sit right after the last one, which is where a missing one belongs.
     fn push_after_last(&mut self, kind: TokenKind) {
         let end = self.tokens.last().map_or(0, |token| token.span.end);
@@ -110,22 +129,40 @@ impl<'a> Lexer<'a> {
     }
 
     fn end_line(&mut self) {
-        if self.tokens.last().is_some_and(|token| token.kind != K::Newline) {
+        if self.tokens.len() > self.line_start {
             self.push_after_last(K::Newline);
+            if self.bodies == Bodies::Generic {
+                self.skip_body();
+            }
+            self.line_start = self.tokens.len();
+        }
+    }
+
+    /// After the header of a function that is not generic, makes one token of its whole block.
+    fn skip_body(&mut self) {
+        let kinds = || self.tokens[self.line_start..].iter().map(|token| token.kind);
+        let mut header =
+            kinds().skip_while(|kind| matches!(kind, K::Indent | K::Dedent | K::Export | K::Public | K::Private));
+        let is_plain = [K::Def, K::Name, K::OpenParen].into_iter().all(|kind| header.next() == Some(kind));
+        let outer = self.widths[self.widths.len() - 1];
+        if outer == 0 {
+            self.is_in_generic = !is_plain && kinds().any(|kind| kind == K::OpenBracket);
+        }
+        if is_plain && !self.is_in_generic && kinds().nth_back(1) == Some(K::Colon) {
+            match skim::block(self.bytes, self.at, outer) {
+                Some(body) if body.is_empty() => {}
+                Some(body) => {
+                    self.at = body.end;
+                    self.tokens.push(Token { kind: K::Body, span: body.into() });
+                }
+                None => self.bodies = Bodies::All,
+            }
         }
     }
 
     fn start_line(&mut self) {
-        let mut width = 0;
-        loop {
-            match self.peek(0) {
-                b' ' => width += 1,
-                b'\t' => width = width / 8 * 8 + 8,
-                _ => break,
-            }
-            self.at += 1;
-        }
-        self.skip_while(|byte| matches!(byte, b' ' | b'\t' | 0x0b | 0x0c));
+        let width;
+        (width, self.at) = skim::indentation(self.bytes, self.at);
         if matches!(self.bytes.get(self.at), None | Some(b'#' | b'\n' | b'\r')) {
             return;
         }
@@ -174,22 +211,12 @@ impl<'a> Lexer<'a> {
         kind
     }
 
-    fn quoted(&mut self, quote: u8) -> TokenKind {
-        let start = self.at;
-        let kind = if quote == b'"' { K::String } else { K::Character };
-        self.at += 1;
-        loop {
-            match self.bytes.get(self.at) {
-                None | Some(b'\n' | b'\r') => {
-                    return self
-                        .invalid(start, format!("{} is not closed before the end of the line", kind.describe()));
-                }
-                Some(b'\\') if matches!(self.peek(1), b'\\' | b'"' | b'\'') => self.at += 2,
-                Some(&byte) if byte == quote => break,
-                Some(_) => self.at += 1,
-            }
+    fn quoted(&mut self, kind: TokenKind) -> TokenKind {
+        let (start, end) = (self.at, skim::quoted_end(self.bytes, self.at));
+        self.at = end.unwrap_or_else(|end| end);
+        if end.is_err() {
+            return self.invalid(start, format!("{} is not closed before the end of the line", kind.describe()));
         }
-        self.at += 1;
         match self.stand_ins.get(self.stand_ins.partition_point(|&end| end <= start)) {
             Some(&end) if end < self.at => self.invalid(start, "this literal holds bytes that are not UTF-8".into()),
             _ => kind,

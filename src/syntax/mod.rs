@@ -6,6 +6,7 @@ pub mod dump;
 mod lexer;
 mod literal;
 mod parser;
+mod skim;
 mod token;
 
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use std::path::PathBuf;
 pub use ast::Tree;
 pub use digest::Digest;
 pub use lexer::{Lexed, lex};
+pub use parser::{DeferredBodies, parse_deferred};
 pub use token::{Token, TokenKind, is_name};
 
 use crate::diagnostic::Source;
@@ -31,7 +33,14 @@ pub enum Dialect {
     Repl,
 }
 
-pub fn parse(path: PathBuf, bytes: Vec<u8>, dialect: Dialect) -> Tree {
+/// Which functions' bodies to parse at once. [`parse_deferred`] gives the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Bodies {
+    All,
+    Generic,
+}
+
+pub fn parse(path: PathBuf, bytes: Vec<u8>, dialect: Dialect, bodies: Bodies) -> Tree {
     // A comment may hold any bytes and a literal may not, so the lexer is told which characters are stand-ins.
     let (text, stand_ins) = match String::from_utf8(bytes) {
         Ok(text) => (text, Vec::new()),
@@ -45,8 +54,8 @@ pub fn parse(path: PathBuf, bytes: Vec<u8>, dialect: Dialect) -> Tree {
         }
     };
     let source = Source::new(path, text);
-    let lexed = lex(&source, &stand_ins);
-    parser::parse(source, lexed, dialect)
+    let lexed = lexer::lex_part(&source, &stand_ins, 0..source.text.len(), bodies);
+    parser::parse(Tree::new(source.into(), stand_ins), lexed, dialect)
 }
 
 /// Runs `work`, on a new stretch of stack if this one is nearly used up. Every recursion that follows the

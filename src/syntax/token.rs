@@ -44,7 +44,7 @@ token_kinds! {
     other {
         Name "a name" Integer "a number" Float "a number" Character "a character" String "a string"
         Newline "the end of the line" Indent "an indented block" Dedent "the end of the block"
-        End "the end of the file" Invalid "text that is not valid"
+        End "the end of the file" Invalid "text that is not valid" Body "a function's body"
     }
     words {
         Addr "addr" Bool "bool" Break "break" Case "case" Class "class" Continue "continue" Def "def"

@@ -24,6 +24,7 @@ use super::program::{Body, Function, FunctionId, Origin};
 use super::types::{Extent, Signature, TypeId};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::modules::Def;
+use crate::syntax::ast;
 
 /// For one variable, argument or result.
 const LARGEST_ON_STACK: u64 = 1 << 30;
@@ -41,8 +42,11 @@ pub enum Context {
 
 impl<'g> Checker<'g> {
     pub(super) fn function_body(&mut self, function: FunctionId, def: Def, env: Env<'g>) {
-        let Some((syntax, Some(block))) = self.function_syntax(def).map(|syntax| (syntax, &syntax.body)) else {
-            return;
+        let Some(syntax) = self.function_syntax(def) else { return };
+        let (block, env) = match &syntax.body {
+            Some(ast::Body::Parsed(block)) => (block, env),
+            Some(ast::Body::Deferred(_)) => (&self.bodies.blocks[&def.decl], Env { tree: &self.bodies.tree, ..env }),
+            None => return,
         };
         let (signature, span) = (self.program.functions[function].signature.clone(), self.decl(def).name);
         let body = self.within(env, |this| {

@@ -78,9 +78,8 @@ enum RecordState<'g> {
 }
 
 impl<'g> Checker<'g> {
-    /// Parsed for certain: [`Self::ask`] finds no declaration in a file that it could not parse.
     pub(super) fn tree_of(&self, def: Def) -> &'g Tree {
-        self.names.graph[def.module].file.tree().unwrap_or(self.tree())
+        self.names.graph[def.module].file.tree().expect("a declaration is found only in a file that is parsed")
     }
 
     pub(super) fn decl(&self, def: Def) -> &'g Decl {

@@ -3,7 +3,8 @@
 use super::{K, Parser};
 use crate::diagnostic::Span;
 use crate::syntax::ast::{
-    Binding, Decl, DeclId, DeclKind, ExprKind, Field, Function, Generic, Header, Record, RecordKind, Stmt, StmtKind,
+    Binding, Body, Decl, DeclId, DeclKind, ExprKind, Field, Function, Generic, Header, Record, RecordKind, Stmt,
+    StmtKind,
 };
 use crate::syntax::{Dialect, Digest, digest};
 
@@ -115,12 +116,26 @@ impl Parser<'_> {
             self.fail(self.token().span, format!("expected `:` and the body of `{}`", self.tree.text(name)));
         }
         let body_start = self.at;
-        let body = self.arm();
-        if !self.is_at_line_start() {
-            self.end_line();
-        }
         let is_generic = !generics.is_empty() || owner.is_some_and(|owner| owner.is_generic);
-        let borrowable = digest::borrowable(&self.tree.source, &self.tokens[body_start..self.at], is_generic);
+        let line_end = (self.at..self.tokens.len()).find(|&at| self.tokens[at].kind == K::Newline).unwrap_or(self.at);
+        let (body, borrowable) = match self.tokens.get(line_end + 1).filter(|next| next.kind == K::Body) {
+            Some(body) => {
+                self.expect(K::Colon);
+                self.end_line();
+                self.eat(K::Body);
+                (Body::Deferred(body.span), None)
+            }
+            None => {
+                let block = self.arm();
+                if !self.is_at_line_start() {
+                    self.end_line();
+                }
+                (
+                    Body::Parsed(block),
+                    digest::borrowable(&self.tree.source, &self.tokens[body_start..self.at], is_generic),
+                )
+            }
+        };
         let function =
             Function { header, body: Some(body), owner: owner.map(|owner| owner.decl), is_private, borrowable };
         let (span, digest) = (self.since(self.tokens[first].span), self.digest(first..body_start));

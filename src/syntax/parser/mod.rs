@@ -8,29 +8,43 @@ mod expression;
 mod import;
 mod statement;
 
-use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
 
-use super::ast::{ExprId, Tree};
-use super::{Dialect, Lexed, MAX_NESTING, Token, TokenKind, TokenKind as K, with_stack};
-use crate::diagnostic::{Diagnostic, Source, Span};
+use super::ast::{Block, Body, DeclId, DeclKind, ExprId, Function, Tree};
+use super::lexer::lex_part;
+use super::{Bodies, Dialect, Lexed, MAX_NESTING, Token, TokenKind, TokenKind as K, with_stack};
+use crate::diagnostic::{Diagnostic, Span};
 
-pub(super) fn parse(source: Source, lexed: Lexed, dialect: Dialect) -> Tree {
-    let tree = Tree {
-        source,
-        errors: lexed.errors,
-        has_module_line: false,
-        imports: Vec::new(),
-        decls: IndexVec::new(),
-        top_level: Vec::new(),
-        exprs: IndexVec::with_capacity(lexed.tokens.len() * 5 / 8),
-        lists: Vec::new(),
-        strings: Vec::new(),
-    };
-    let mut parser = Parser { tree, tokens: &lexed.tokens, at: 0, lost: false, depth: 0, pending: Vec::new(), dialect };
+pub(super) fn parse(mut tree: Tree, lexed: Lexed, dialect: Dialect) -> Tree {
+    tree.errors = lexed.errors;
+    let mut parser = Parser::new(tree, &lexed.tokens, dialect);
     while !parser.at(K::End) {
         parser.item();
     }
+    // It is kept for as long as the program's graph is.
+    parser.tree.exprs.shrink_to_fit();
     parser.tree
+}
+
+/// The bodies that were left out of a tree. Their expressions and mistakes are in a tree of their own.
+pub struct DeferredBodies {
+    pub tree: Tree,
+    pub blocks: FxHashMap<DeclId, Block>,
+}
+
+pub fn parse_deferred(outline: &Tree) -> DeferredBodies {
+    let (mut tree, mut blocks) = (Tree::new(outline.source.clone(), Vec::new()), FxHashMap::default());
+    tree.exprs.reserve(outline.source.text.len() / 4);
+    for (id, decl) in outline.decls.iter_enumerated() {
+        if let DeclKind::Function(Function { body: Some(Body::Deferred(span)), .. }) = decl.kind {
+            let lexed = lex_part(&outline.source, &outline.stand_ins, span.range(), Bodies::All);
+            tree.errors.extend(lexed.errors);
+            let mut parser = Parser::new(tree, &lexed.tokens, Dialect::Module);
+            blocks.insert(id, parser.block());
+            tree = parser.tree;
+        }
+    }
+    DeferredBodies { tree, blocks }
 }
 
 struct Parser<'a> {
@@ -44,7 +58,11 @@ struct Parser<'a> {
     dialect: Dialect,
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
+    fn new(tree: Tree, tokens: &'a [Token], dialect: Dialect) -> Self {
+        Self { tree, tokens, at: 0, lost: false, depth: 0, pending: Vec::new(), dialect }
+    }
+
     #[inline]
     fn token(&self) -> Token {
         self.tokens[self.at]
@@ -157,6 +175,7 @@ impl Parser<'_> {
             self.bump();
         }
         self.bump();
+        self.eat(K::Body);
         false
     }
 

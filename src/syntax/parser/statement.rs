@@ -24,11 +24,11 @@ impl Parser<'_> {
     }
 
     pub(super) fn is_at_line_start(&self) -> bool {
-        !self.lost && matches!(self.tokens[self.at.saturating_sub(1)].kind, K::Newline | K::Dedent)
+        !self.lost && matches!(self.tokens[self.at.saturating_sub(1)].kind, K::Newline | K::Dedent | K::Body)
     }
 
     /// `INDENT stmt+ DEDENT`
-    fn block(&mut self) -> Block {
+    pub(super) fn block(&mut self) -> Block {
         let parsed = self.nested(|this| {
             this.bump();
             let mut block = Vec::new();
