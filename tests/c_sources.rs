@@ -237,6 +237,13 @@ fn a_dependency_brings_its_c_only_when_it_is_used() {
 }
 
 #[test]
+fn a_dependency_whose_header_alone_is_imported_is_used() {
+    let project = with_c_dependency();
+    project.write("src/main.pyxc", "import \"sum.h\"\n\ndef main():\n    print(of_digit())\n");
+    build(&project, &[], "3211313");
+}
+
+#[test]
 fn the_same_tree_elsewhere_compiles_nothing_and_gives_the_same_program() {
     let (original, mut twin) = (with_c_dependency(), with_c_dependency());
     original.build(&["-g"]).success();

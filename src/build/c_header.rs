@@ -1,17 +1,18 @@
 //! A library's exports as C declarations, for its `NAME.h`.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::c::declaration as c;
 use crate::c::{Export, generate_header};
 use crate::check::program::{Constant, Offer, Program, Value};
 use crate::check::types::{RecordId, RecordOrigin, Signature, Type, TypeId, Types};
-use crate::modules::Graph;
+use crate::modules::{HeaderId, Names};
 use crate::syntax::ast::{DeclKind, RecordKind};
 use crate::syntax::with_stack;
 
-pub fn generate(library: &str, program: &Program, graph: &Graph) -> String {
-    let mut converter = Converter { types: &program.types, records: IndexMap::new(), mentions_c: false };
+pub fn generate(library: &str, program: &Program, names: &Names) -> String {
+    let graph = names.graph;
+    let mut converter = Converter { types: &program.types, records: IndexMap::new(), foreign: IndexSet::new() };
     let mut exports = Vec::new();
     for (name, ty) in &program.exported_types {
         exports.push(match program.types[*ty] {
@@ -47,8 +48,19 @@ pub fn generate(library: &str, program: &Program, graph: &Graph) -> String {
             }
         }
     }));
-    let mut includes: Vec<_> =
-        graph.headers.iter().filter(|_| converter.mentions_c).map(|header| header.spelling.to_string()).collect();
+    // A caller may lack the library's other headers, so each C struct brings only one, and a system's if it can.
+    let declaring = |record: &c::RecordName| {
+        let rank = |id: HeaderId| {
+            let header = names.header(id).filter(|header| header.type_named(&record.display).is_some())?;
+            Some((
+                header.record(record).is_none(),
+                !header.path().starts_with("/usr"),
+                graph.headers[id].spelling.to_string(),
+            ))
+        };
+        graph.headers.indices().filter_map(rank).min().map(|(.., spelling)| spelling)
+    };
+    let mut includes: Vec<_> = converter.foreign.iter().filter_map(declaring).collect();
     includes.sort();
     includes.dedup();
     let records: Vec<_> = converter.records.into_values().filter_map(|(name, record)| Some((name, record?))).collect();
@@ -57,8 +69,8 @@ pub fn generate(library: &str, program: &Program, graph: &Graph) -> String {
 
 struct Converter<'a> {
     types: &'a Types,
-    records: IndexMap<RecordId, (c::RecordName, Option<c::Record>)>,
-    mentions_c: bool,
+    records: IndexMap<TypeId, (c::RecordName, Option<c::Record>)>,
+    foreign: IndexSet<c::RecordName>,
 }
 
 impl Converter<'_> {
@@ -80,21 +92,32 @@ impl Converter<'_> {
     }
 
     fn signature(&mut self, signature: &Signature) -> c::Signature {
-        let parameters = signature.parameters.iter().map(|&parameter| self.ty(parameter)).collect();
-        c::Signature { parameters, result: self.ty(signature.result), variadic: signature.is_variadic }
+        let parameters = signature.parameters.iter().map(|&parameter| self.passed(parameter)).collect();
+        c::Signature { parameters, result: self.passed(signature.result), variadic: signature.is_variadic }
+    }
+
+    /// C passes an array by value only inside a struct, which travels the same way.
+    fn passed(&mut self, ty: TypeId) -> c::Type {
+        let converted = self.ty(ty);
+        let (c::Type::Array(..), Some(extent)) = (&converted, self.types.extent(ty)) else { return converted };
+        let name = c::RecordName { identity: self.types.full_name(ty).into(), display: self.types.name(ty).into() };
+        let fields = vec![c::Field { name: "items".into(), ty: converted, bit_offset: 0, bit_width: None }];
+        let record = c::Record { is_union: false, size: extent.size, align: extent.align, fields };
+        self.records.insert(ty, (name.clone(), Some(record)));
+        c::Type::Record(name)
     }
 
     fn record(&mut self, ty: TypeId, id: RecordId) -> c::RecordName {
         let record = &self.types.records[id];
         if let RecordOrigin::C(name) = &record.origin {
-            self.mentions_c = true;
+            self.foreign.insert(name.clone());
             return name.clone();
-        } else if let Some((name, _)) = self.records.get(&id) {
+        } else if let Some((name, _)) = self.records.get(&ty) {
             return name.clone();
         }
         let name = c::RecordName { identity: self.types.full_name(ty).into(), display: self.types.name(ty).into() };
-        self.records.insert(id, (name.clone(), None));
-        self.records[&id].1 = record.shape.as_ref().map(|shape| {
+        self.records.insert(ty, (name.clone(), None));
+        self.records[&ty].1 = record.shape.as_ref().map(|shape| {
             let fields = shape.fields.iter().map(|(name, field)| c::Field {
                 name: name.clone(),
                 ty: self.ty(field.ty),

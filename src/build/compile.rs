@@ -179,7 +179,7 @@ impl Stage<'_> {
             c_header: job
                 .aliases
                 .as_ref()
-                .and_then(|aliases| Some(c_header::generate(aliases.library.as_ref()?, &program, names.graph))),
+                .and_then(|aliases| Some(c_header::generate(aliases.library.as_ref()?, &program, names))),
             objects: None,
         };
         Some((record, lowered.units))

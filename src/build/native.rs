@@ -53,16 +53,18 @@ impl Native {
             .iter_enumerated()
             .filter(|(id, package)| *id == PackageId::ROOT || imported.contains(id) || is_c_only(package));
         let used: Vec<_> = used.map(|(id, _)| id).collect();
-        let resolve = |id| {
-            Some((
-                id,
-                Settings::resolve(&plan.packages, id, &pipeline.store, &mut inputs)
-                    .map_err(|errors| pipeline.emit(errors))
-                    .ok()?,
-            ))
+        let mut resolve = |id| {
+            let settings = Settings::resolve(&plan.packages, id, &pipeline.store, &mut inputs);
+            Some((id, settings.map_err(|errors| pipeline.emit(errors)).ok()?))
         };
-        let mut native = Self { settings: used.into_iter().filter_map(resolve).collect(), ..Self::default() };
+        let mut native = Self { settings: used.iter().copied().filter_map(&mut resolve).collect(), ..Self::default() };
         native.open_headers(pipeline, graph);
+        // So is importing one of its headers.
+        let headers: Vec<_> = native.headers.iter().flatten().flat_map(|header| header.path().canonicalize()).collect();
+        let lends_a_header =
+            |package: &Package| headers.iter().any(|path| package.c.include.iter().any(|it| path.starts_with(it)));
+        let lenders = plan.packages.iter_enumerated().filter(|(id, it)| !used.contains(id) && lends_a_header(it));
+        native.settings.extend(lenders.filter_map(|(id, _)| resolve(id)));
         if plan.codegen.is_some() {
             native.gather_objects(pipeline, &mut inputs);
         }

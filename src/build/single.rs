@@ -72,6 +72,12 @@ impl Single {
             pipeline.emit(record.warnings);
             pipeline.accept(units.iter().try_for_each(|unit| stage.dump(unit, &options)))?;
             match emit {
+                Emit::Code(Output::Object) if !record.shims.is_empty() => {
+                    let object = pipeline.accept(backend::compile(&units[0], &options, Output::Object))?;
+                    let shims = stage.shim_objects(&record.shims)?.into_iter().map(|(_, object)| object.bytes);
+                    let objects = Vec::from_iter([object].into_iter().chain(shims));
+                    pipeline.accept(crate::link::merge(pipeline.accept(pipeline.toolchain())?, &objects))
+                }
                 Emit::Code(output) => pipeline.accept(backend::compile(&units[0], &options, output)),
                 Emit::Interface => Some(dump::interface(graph[module].file.tree()?).into()),
                 _ => Some(Vec::from_iter(units.iter().map(ToString::to_string)).join("\n").into()),

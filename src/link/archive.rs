@@ -43,3 +43,18 @@ pub fn write_library(job: &Job, toolchain: &Toolchain, bundles: &[PathBuf]) -> R
     driver::run(job, Command::new("objcopy").arg("--localize-hidden").arg(&member))?;
     driver::run(job, Command::new("ar").arg("rcsD").arg(job.draft()).arg(&member))
 }
+
+/// Joins objects into one.
+pub fn merge(toolchain: &Toolchain, objects: &[Vec<u8>]) -> anyhow::Result<Vec<u8>> {
+    let scratch = tempfile::tempdir()?;
+    let (mut command, merged) = (toolchain.command(), scratch.path().join("merged.o"));
+    command.args(["-r", "-nostdlib", "-Wl,--build-id=none", "-o"]).arg(&merged);
+    for (position, bytes) in objects.iter().enumerate() {
+        let path = scratch.path().join(format!("{position}.o"));
+        fs_err::write(&path, bytes)?;
+        command.arg(path);
+    }
+    let output = command.output()?;
+    anyhow::ensure!(output.status.success(), "cannot join objects: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(fs_err::read(merged)?)
+}

@@ -17,6 +17,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::archive::merge;
 use self::bundle::Bundle;
 use self::libraries::Libraries;
 pub use self::output::{exec, spawn};

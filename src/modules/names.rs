@@ -202,7 +202,9 @@ impl<'g> Names<'g> {
             return answer;
         }
         let mut add_from = |target, answer: &mut Answer| _ = self.add_exports(target, namespace, name, seen, answer);
-        table.headers.iter().for_each(|&header| add_from(header, &mut answer));
+        let (usable, unusable): (SmallVec<[Target; 4]>, SmallVec<[Target; 4]>) =
+            table.headers.iter().copied().partition(|&header| !self.is_unsupported(header, namespace, name));
+        usable.into_iter().for_each(|header| add_from(header, &mut answer));
         if super::library::contains(id) {
             // The index holds the standard library only if the program imports it.
             sorted(&table.direct).into_iter().for_each(|module| add_from(Target::Module(module), &mut answer));
@@ -221,7 +223,16 @@ impl<'g> Names<'g> {
             let indirect = candidates().filter(|module| !is_direct(module) && self.reaches(id, *module));
             indirect.for_each(|module| add_from(Target::Module(module), &mut answer));
         }
+        // What pyxc cannot use, such as C's `assert` or `MAX`, hides nothing: it only explains a failed lookup.
+        if answer.is_empty() && !matches!(name, "assert" | "print" | "len" | "range") {
+            unusable.into_iter().take(1).for_each(|header| add_from(header, &mut answer));
+        }
         answer
+    }
+
+    fn is_unsupported(&self, target: Target, namespace: Namespace, name: &str) -> bool {
+        let (Target::Header(id), Namespace::Function) = (target, namespace) else { return false };
+        matches!(self.header(id).and_then(|header| header.value(name)), Some(Declaration::Unsupported(_)))
     }
 
     /// Whether an import that failed might have given `id` a name that seems unknown.

@@ -65,6 +65,17 @@ fn a_single_file_takes_libraries_from_the_command_line() {
 }
 
 #[test]
+fn an_object_file_brings_the_inline_functions_that_it_uses() {
+    let project = Project::empty();
+    project.write("twice.h", "static inline long twice(long n) { return 2 * n; }\n");
+    project.write("part.pyxc", "import \"twice.h\"\n\ndef answer() -> int:\n    return twice(21)\n");
+    project.write("main.c", "long answer(void);\nint main(void) { return answer(); }\n");
+    project.pyxc(&["--emit", "obj", "part.pyxc"]).success();
+    run(project.tool("cc").args(["main.c", "out.o"])).success();
+    run(&mut project.tool(project.path("a.out"))).exits(42);
+}
+
+#[test]
 fn one_call_converts_few_declarations() {
     let main =
         "import \"sqlite3.h\"\n\ndef main():\n    var db: ptr[sqlite3]\n    sqlite3_open(\":memory:\", addr(db))\n";

@@ -156,7 +156,12 @@ impl<'a> Writer<'a> {
             }
         }
         for alias in &self.unit.aliases {
-            self.add_symbol(&alias.name, Linkage::Public, self.definitions[alias.target]);
+            let added = self.add_symbol(&alias.name, Linkage::Public, self.definitions[alias.target]);
+            if self.unit.symbols[alias.target].signature.is_none() {
+                let st_info = elf::SymbolInfo::new(elf::STB_GLOBAL, elf::STT_OBJECT);
+                let st_other = elf::SymbolOther::default().with_visibility(elf::STV_PROTECTED);
+                self.object.symbol_mut(added).flags = SymbolFlags::Elf { st_info, st_other };
+            }
         }
     }
 

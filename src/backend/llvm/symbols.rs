@@ -127,6 +127,10 @@ impl<'a, 'ctx> Symbols<'a, 'ctx> {
                 GlobalValue::new(LLVMAddAlias2(module.as_mut_ptr(), ty, 0, target.as_value_ref(), c"".as_ptr()))
             };
             global.set_name(&spelled(&alias.name));
+            // A linker then refuses to give a program its own copy of a library's variable.
+            if self.unit.symbols[alias.target].signature.is_none() {
+                global.set_visibility(GlobalVisibility::Protected);
+            }
         }
     }
 

@@ -15,12 +15,12 @@ use super::objects::Order;
 use super::pipeline::Stage;
 use super::plan::{Product, ProductKind};
 use super::records::{Job, Record};
-use crate::c::Header;
 use crate::c::declaration::Shim;
+use crate::c::{CompiledObject, Header};
 use crate::cache::Key;
 use crate::check::Aliases;
 use crate::diagnostic::{Diagnostic, display_path};
-use crate::modules::{ModuleId, Namespace, library};
+use crate::modules::{HeaderRequest, ModuleId, Namespace, library};
 use crate::syntax::ast::{DeclId, DeclKind};
 use crate::unit::entry::{self, EntryPoint, Start};
 use crate::unit::{Linking, Unit};
@@ -142,7 +142,7 @@ impl<'a> Stage<'a> {
     {
         let graph = self.names.graph;
         let mut parts = Vec::with_capacity(jobs.len() + 4);
-        let mut shims: Vec<(&Arc<Header>, Vec<Shim>)> = Vec::new();
+        let mut shims = Vec::new();
         for job in jobs {
             let record = self.record(job)?;
             let name = graph[job.module].identity.name.as_str();
@@ -153,21 +153,29 @@ impl<'a> Stage<'a> {
                     job: Some(job),
                 });
             }
-            for (request, shim) in &record.shims {
-                let header = self.native.headers[graph.headers.position(|known| known == request)?.index()].as_ref()?;
-                match shims.iter_mut().find(|(known, _)| Arc::ptr_eq(known, header)) {
-                    Some((_, shims)) => shims.push(shim.clone()),
-                    None => shims.push((header, vec![shim.clone()])),
-                }
-            }
+            shims.extend_from_slice(&record.shims);
         }
-        for (header, mut shims) in shims {
-            shims.sort();
-            shims.dedup();
-            let object = self.pipeline.accept(header.shim_object(&shims))?;
-            parts.push(self.part_at_hand(format!("shim {}", shims[0].symbol), object.key, object.bytes));
+        for (name, object) in self.shim_objects(&shims)? {
+            parts.push(self.part_at_hand(name, object.key, object.bytes));
         }
         Some(parts)
+    }
+
+    /// One object for each header, with its name.
+    pub(super) fn shim_objects(&self, wanted: &[(HeaderRequest, Shim)]) -> Option<Vec<(String, CompiledObject)>> {
+        let mut groups: Vec<(&Arc<Header>, Vec<Shim>)> = Vec::new();
+        for (request, shim) in wanted {
+            let id = self.names.graph.headers.position(|known| known == request)?;
+            let header = self.native.headers[id.index()].as_ref()?;
+            match groups.iter_mut().find(|(known, _)| Arc::ptr_eq(known, header)) {
+                Some((_, shims)) => shims.push(shim.clone()),
+                None => groups.push((header, vec![shim.clone()])),
+            }
+        }
+        let compile = |(header, shims): (&Arc<Header>, Vec<Shim>)| {
+            Some((format!("shim {}", shims.iter().min()?.symbol), self.pipeline.accept(header.shim_object(&shims))?))
+        };
+        groups.into_iter().map(compile).collect()
     }
 
     fn part_at_hand(&self, name: String, key: Key, bytes: Vec<u8>) -> Part<'static> {

@@ -77,6 +77,8 @@ impl Checker<'_> {
 
     /// C tells structs apart by their tags, so two unrelated headers can each have their own under one name.
     pub(super) fn check_foreign_records(&mut self) {
+        // Another module's instance for a struct of the same tag would have the same symbol.
+        self.program.has_private_instances |= !self.memos.foreign_records.is_empty();
         for (name, headers) in std::mem::take(&mut self.memos.foreign_records) {
             let ty = self.memos.records[&(RecordOrigin::C(name.clone()), Vec::new())];
             if headers.len() == 1 || self.program.types.extent(ty).is_none() {

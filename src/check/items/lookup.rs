@@ -205,7 +205,7 @@ impl<'g> Checker<'g> {
             (Item::C(_, one), Item::C(_, other)) => match (one, other) {
                 (Function { location: Location::Shim(a), .. }, Function { location: Location::Shim(b), .. })
                 | (Variable { location: Location::Shim(a), .. }, Variable { location: Location::Shim(b), .. }) => {
-                    a.name == b.name
+                    a.definition == b.definition
                 }
                 _ => one == other,
             },
