@@ -87,7 +87,7 @@ impl Record {
         }
         let Some(lookups) = self.lookups.as_ref().and_then(|bytes| postcard::from_bytes::<Vec<Lookup>>(bytes).ok())
         else {
-            return Some("a module that it re-exports may have changed".into());
+            return Some("a declaration that it uses may have changed".into());
         };
         lookups.iter().find(|lookup| !names.confirms(lookup)).map(|lookup| describe(names, lookup))
     }

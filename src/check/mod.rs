@@ -59,7 +59,19 @@ pub struct Checked {
     pub lookups: Option<Vec<Lookup>>,
 }
 
-pub fn check<'g>(names: &'g Names<'g>, module: ModuleId, options: Options<'g>) -> Checked {
+pub fn check(names: &Names, module: ModuleId, options: Options) -> Checked {
+    match check_once(names, module, options) {
+        // Inlining must never fail a module, as a borrowed body could by bringing in a rival C struct.
+        Checked { program: None, .. } if options.detail.inlines => {
+            let unborrowed =
+                check_once(names, module, Options { detail: Detail { inlines: false, ..options.detail }, ..options });
+            Checked { lookups: None, ..unborrowed }
+        }
+        checked => checked,
+    }
+}
+
+fn check_once<'g>(names: &'g Names<'g>, module: ModuleId, options: Options<'g>) -> Checked {
     let Some(tree) = names.graph[module].file.tree() else {
         return Checked { program: None, diagnostics: Vec::new(), lookups: None };
     };
