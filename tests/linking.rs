@@ -298,3 +298,45 @@ fn jobserver_tokens_come_back_after_success_and_failure() {
         shell(&project, &script).success().never_says("built").says("2 tokens");
     }
 }
+
+/// Edits that leave an object's outline alone are patched into the last executable, and the others are linked.
+#[test]
+fn a_patched_program_has_the_bytes_of_a_linked_one() {
+    const STATEMENTS: [&str; 7] = [
+        "x += 1",
+        "x += 2",
+        "x = x * 3 + 100000",
+        "x += other(x) % 7",
+        "x += labs(x - 50)",
+        "total += x",
+        "printf(\"%ld \", x)",
+    ];
+    let mut random = fastrand::Rng::with_seed(7);
+    let other = "module other\nexport def other(x: int) -> int:\n    return x + 5\n";
+    let main = format!("import edited\n{}", printing("first(1) + last(2)"));
+    let project = Project::new(&[("src/other.pyxc", other), ("src/main.pyxc", &main)]);
+    let mut bodies = [(); 4].map(|()| vec![STATEMENTS[0], STATEMENTS[3], STATEMENTS[4], STATEMENTS[6]]);
+    let mut patched = 0;
+    for _ in 0..24 {
+        let body = &mut bodies[random.usize(..4)];
+        let (place, replaced) = (random.usize(..body.len()), random.usize(..2));
+        body.splice(place..place + replaced, random.choice(STATEMENTS));
+        let [first, middle, inner, last] = bodies.each_ref().map(|body| body.join("\n    "));
+        let text = format!(
+            "module edited\nimport other\n{PRINTF}extern def labs(x: int) -> int\nvar total: int\n\
+             export def first(x: int) -> int:\n    {first}\n    return middle(x) + total\n\
+             def middle(x: int) -> int:\n    {middle}\n    return inner(x)\n\
+             def inner(x: int) -> int:\n    {inner}\n    return x\n\
+             export def last(x: int) -> int:\n    {last}\n    return inner(x)\n"
+        );
+        project.write("src/edited.pyxc", text);
+        let linked = project.build(&[]).success().finished()["linked"] == true;
+        patched += usize::from(linked && !project.path("build/.pyxc/dev/app.link/executable/files-read").exists());
+
+        let incremental = fs::read(project.path(PROGRAM)).unwrap();
+        fs::remove_file(project.path(PROGRAM)).unwrap();
+        project.build(&[]).did(0, 0, true);
+        assert!(fs::read(project.path(PROGRAM)).unwrap() == incremental, "{}", project.read("src/edited.pyxc"));
+    }
+    assert!((1..24).contains(&patched), "{patched} of the edits were patched");
+}

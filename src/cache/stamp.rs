@@ -96,6 +96,12 @@ impl Inputs {
         self.paths.push((path.into().into(), stamp));
     }
 
+    /// Records `path` in place of what was known of it.
+    pub fn restamp(&mut self, path: &Path, stamp: Stamp) {
+        self.paths.retain(|(known, _)| known != path.as_os_str());
+        self.stamped(path, stamp);
+    }
+
     /// Reads and records an environment variable. The value is stored, so it must not be a secret.
     pub fn variable(&mut self, name: &str) -> Option<OsString> {
         let value = std::env::var_os(name);

@@ -4,6 +4,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 
+use object::read::archive::ArchiveFile;
+
 use super::{Job, LinkError, driver};
 use crate::toolchain::Toolchain;
 
@@ -28,6 +30,12 @@ pub fn pack(members: &[(&str, Vec<u8>)]) -> Vec<u8> {
     append("//", names.as_bytes());
     references.iter().zip(members).for_each(|(reference, (_, bytes))| append(reference, bytes));
     archive
+}
+
+/// The names and bytes of the members.
+pub fn unpack(archive: &[u8]) -> Option<Vec<(&[u8], &[u8])>> {
+    let members = ArchiveFile::parse(archive).ok()?.members();
+    members.map(|member| member.and_then(|member| Ok((member.name(), member.data(archive)?))).ok()).collect()
 }
 
 /// Writes the draft of a static library. It has one member, so that using any of it runs all of its constructors,

@@ -86,14 +86,8 @@ impl Libraries {
     }
 }
 
-/// Runs `link` and records the files that it says it read: start files, and those that scripts and flags name.
-pub fn record_files_read(
-    job: &Job,
-    inputs: &mut Inputs,
-    link: impl FnOnce() -> Result<(), LinkError>,
-) -> Result<(), LinkError> {
-    let started = Stamp::clock();
-    link()?;
+/// Records the files that the linker says it read: start files, and those that scripts and flags name.
+pub fn record_files_read(job: &Job, started: i64, inputs: &mut Inputs) {
     // The list is a makefile, which ends in an empty rule for each file.
     let rules = std::fs::read(job.files_read()).unwrap_or_default();
     let names: IndexSet<_> = rules.split(|&byte| byte == b'\n').filter_map(|line| line.strip_suffix(b":")).collect();
@@ -108,7 +102,6 @@ pub fn record_files_read(
             inputs.stamped(path, stamp);
         }
     }
-    Ok(())
 }
 
 /// The values of an option that is written as `-lname` or as `-l name`.

@@ -8,6 +8,7 @@ mod bundle;
 mod driver;
 mod libraries;
 mod output;
+mod patch;
 mod symbols;
 mod wild;
 mod worker;
@@ -61,9 +62,19 @@ pub struct Job {
 /// What one link leaves for the next link of the same output.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Record {
-    key: Key,
+    /// `None` after a failure.
+    last: Option<Linked>,
     inputs: Inputs,
     bundles: Vec<Bundle>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Linked {
+    /// Of all that the job says but its objects.
+    settings: Key,
+    objects: Key,
+    /// Whether the output is an executable from libwild, whose ways `patch` knows.
+    is_patchable: bool,
 }
 
 #[derive(Debug)]
@@ -84,26 +95,40 @@ pub type Fetch<'a> = dyn Fn(&Object) -> anyhow::Result<Vec<u8>> + Sync + 'a;
 /// Brings `job.output` up to date, and tells whether that took a link. Keep `record` after a failure too.
 pub fn link(job: &Job, toolchain: &Toolchain, record: &mut Record, fetch: &Fetch) -> Result<bool, LinkError> {
     let job = &job.with_absolute_paths()?;
-    let key = job.key(toolchain);
-    if record.key == key && record.inputs.hold() {
+    let (settings, objects) = (job.settings_key(toolchain), Key::of(&job.objects));
+    let last = record.last.take().filter(|last| last.settings == settings && record.inputs.hold());
+    if last.is_some_and(|last| last.objects == objects) {
+        record.last = last;
         return Ok(false);
     }
 
     fs_err::create_dir_all(&job.work_folder)?;
-    let bundles = bundle::refresh(job, &mut record.bundles, fetch)?;
-    let mut inputs = Inputs::default();
-    if job.kind == Kind::Static {
-        archive::write_library(job, toolchain, &bundles)?;
-    } else {
-        let libraries = Libraries::find(job, toolchain, &mut inputs);
-        let plan = Plan { job, toolchain, bundles, libraries };
-        libraries::record_files_read(job, &mut inputs, || plan.run())?;
-    }
-    output::publish(&job.draft(), &job.output)?;
+    let bundles = bundle::write(job, &record.bundles, fetch)?;
+    let edits = last.filter(|last| last.is_patchable).and_then(|_| bundle::edits(job, &record.bundles, &bundles));
+    record.bundles = bundles;
+    bundle::sweep(job, &record.bundles)?;
 
-    inputs.stamped(&job.output, Stamp::of_own_file(&job.output));
-    (record.key, record.inputs) = (key, inputs);
+    // A patch copies the last output, so that must still be the one which was recorded.
+    let is_patched = edits.is_some_and(|edits| patch::write_draft(job, &edits).is_some()) && record.inputs.hold();
+    let is_patchable = is_patched || write_draft(job, toolchain, record)?;
+    output::publish(&job.draft(), &job.output)?;
+    record.inputs.restamp(&job.output, Stamp::of_own_file(&job.output));
+    record.last = Some(Linked { settings, objects, is_patchable });
     Ok(true)
+}
+
+/// Links in full, and tells whether the result can be patched.
+fn write_draft(job: &Job, toolchain: &Toolchain, record: &mut Record) -> Result<bool, LinkError> {
+    let bundles: Vec<_> = record.bundles.iter().map(|bundle| bundle.path(job)).collect();
+    record.inputs = Inputs::default();
+    if job.kind == Kind::Static {
+        return archive::write_library(job, toolchain, &bundles).map(|()| false);
+    }
+    let plan = Plan { job, toolchain, bundles, libraries: Libraries::find(job, toolchain, &mut record.inputs) };
+    let started = Stamp::clock();
+    let is_from_wild = plan.run()?;
+    libraries::record_files_read(job, started, &mut record.inputs);
+    Ok(is_from_wild && job.kind == Kind::Executable)
 }
 
 /// The link of an executable or a shared library, with its inputs found.
@@ -115,15 +140,15 @@ struct Plan<'a> {
 }
 
 impl Plan<'_> {
-    /// The driver has the last word on whatever the built-in linker refuses: it knows more kinds of input, such as
-    /// objects for link-time optimisation, and it names every undefined symbol.
-    fn run(&self) -> Result<(), LinkError> {
+    /// Tells whether libwild did it. The driver has the last word on whatever libwild refuses: it knows more kinds of
+    /// input, such as objects for link-time optimisation, and it names every undefined symbol.
+    fn run(&self) -> Result<bool, LinkError> {
         let job = self.job;
         let plain = !job.force_driver && job.flags.is_empty() && !self.toolchain.is_users_choice();
         if plain && job.link_line(self.toolchain).is_some_and(|line| wild::link(self, line)) {
-            return Ok(());
+            return Ok(true);
         }
-        driver::link(self)
+        driver::link(self).map(|()| false)
     }
 
     /// The linker's own options, which are the same whichever way it is run.
@@ -154,11 +179,11 @@ impl Job {
         })
     }
 
-    fn key(&self, toolchain: &Toolchain) -> Key {
-        let Self { kind, output, work_folder: _, base, objects, libraries, search, flags, force_driver } = self;
+    fn settings_key(&self, toolchain: &Toolchain) -> Key {
+        let Self { kind, output, work_folder: _, base, objects: _, libraries, search, flags, force_driver } = self;
         let paths: Vec<_> = [output, base].into_iter().chain(search).map(|path| path.as_os_str()).collect();
         let linker = (toolchain.identity(), toolchain.is_users_choice(), self.link_line(toolchain), force_driver);
-        Key::of(&(PYXC_BUILD, kind, paths, objects, libraries, flags, linker))
+        Key::of(&(PYXC_BUILD, kind, paths, libraries, flags, linker))
     }
 
     fn link_line<'a>(&self, toolchain: &'a Toolchain) -> Option<&'a LinkLine> {
