@@ -104,7 +104,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn assert(&mut self, condition: ExprId, message: Option<ExprId>, span: Span) -> NodeId {
-        let (test, quoted) = (self.condition(condition), self.quote(condition));
+        let (test, quoted) = (self.condition(condition), self.quote(self.tree().without_parentheses(condition)));
         let why =
             message.map(|message| self.expect(message, TypeId::TEXT)).unwrap_or_else(|| self.integer(0, TypeId::TEXT));
         let file = self.string(&self.names.graph[self.frame.env.module].identity.short_path);

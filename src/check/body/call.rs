@@ -203,7 +203,7 @@ impl<'g> Checker<'g> {
         if let (Some(result), Context::Type(wanted)) = (result, site.context) {
             self.infer(&mut inference, result, wanted);
         }
-        if let Some(at) = inference.found.iter().position(Option::is_none) {
+        if let Some(at) = inference.found.iter().position(Option::is_none).filter(|_| site.context != Context::Type(TypeId::UNKNOWN)) {
             let (name, parameter) = (self.name_of(def), self.tree_of(def).text(self.decl(def).generics[at].name));
             let error = Diagnostic::error(format!("cannot infer the type argument `{parameter}` of `{name}`"));
             self.report(site.span, error.help(format!("write it in square brackets, as in `{name}[int]`")));

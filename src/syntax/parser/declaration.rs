@@ -236,7 +236,12 @@ impl Parser<'_> {
             self.separated(K::CloseParen, |this| record.traits.push(this.ty()));
         }
         let mut kept = Vec::from_iter(first..self.at);
-        let is_sound = self.lines("members", |this| {
+        let is_empty_class = kind == RecordKind::Class && self.kind_ahead(1) == K::Name && self.eat(K::Colon);
+        if is_empty_class && !self.eat_pass() {
+            self.expected("`pass`, or the members on lines of their own");
+            record.is_damaged = !self.end_line();
+        }
+        let is_sound = is_empty_class || self.lines("members", |this| {
             let member = this.at;
             if kind == RecordKind::Class && this.eat_pass() {
                 return;
