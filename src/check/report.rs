@@ -28,8 +28,11 @@ impl Checker<'_> {
         if library::contains(env.module) && !requests.is_empty() {
             let caller = requests.remove(0);
             let label = Label { excerpt: caller.tree.source.excerpt(caller.span), text: String::new() };
-            let inside = diagnostic.primary.replace(label);
-            diagnostic.related.extend(inside.map(|it| Label { text: format!("in `{}`", caller.instance), ..it }));
+            // A line that only holds the message has nothing to add.
+            let inside = diagnostic.primary.replace(label).filter(|it| !it.excerpt.text.contains("__fail["));
+            diagnostic
+                .related
+                .extend(inside.map(|it| Label { text: format!("in `{}`", clipped(&caller.instance)), ..it }));
         }
         for request in requests {
             let excerpt = request.tree.source.excerpt(request.span);
@@ -88,7 +91,7 @@ impl Checker<'_> {
 }
 
 fn clipped(text: &str) -> String {
-    const LONGEST: usize = 160;
+    const LONGEST: usize = 100;
     if text.len() <= LONGEST { text.to_owned() } else { format!("{}...", &text[..text.floor_char_boundary(LONGEST)]) }
 }
 

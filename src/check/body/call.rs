@@ -104,7 +104,7 @@ impl<'g> Checker<'g> {
 
     /// `object.name(...)` or `object.name[...](...)`: a method wins over a field.
     fn call_member(&mut self, object: ExprId, name: Span, site: Site<'g>) -> NodeId {
-        let callee = self.enum_member(object, name).unwrap_or_else(|| self.base(object));
+        let callee = self.enum_member(object, name).unwrap_or_else(|| self.object_before_dot(object));
         let record = self.record_behind(self.ty(callee));
         let method = record.and_then(|record| self.method(record, self.text(name), name));
         if let Some(def) = method.filter(|&def| site.brackets.is_none() || !self.decl(def).generics.is_empty()) {
@@ -137,7 +137,13 @@ impl<'g> Checker<'g> {
             None => self.function_env(def, &types).zip(self.function_syntax(def)).and_then(|(env, syntax)| {
                 let mut inference = Inference { env, found: vec![None; self.decl(def).generics.len()] };
                 let patterns: Vec<_> = syntax.header.parameters.iter().map(|parameter| Some(parameter.ty)).collect();
-                self.infer_from_arguments(&mut inference, &patterns, &mut arguments);
+                let result = syntax.header.result.and_then(|result| inference.parameter(result));
+                self.infer_from_arguments(
+                    &mut inference,
+                    &patterns,
+                    &mut arguments,
+                    result.map(|at| (at, site.context)),
+                );
                 self.finish_inference(inference, def, syntax.header.result, site)
             }),
         };
@@ -157,12 +163,14 @@ impl<'g> Checker<'g> {
     }
 
     /// Matches arguments with the types that their parameters spell. What stands inside another type, as in
-    /// `List[T]`, is exact and so goes first. Literals go last, since they can adapt.
+    /// `List[T]`, is exact and so goes first. Literals go last, since they can adapt, and do so to the call's own
+    /// context if their type parameter is the `result`.
     pub(super) fn infer_from_arguments(
         &mut self,
         inference: &mut Inference<'g>,
         patterns: &[Option<ExprId>],
         arguments: &mut [Probe],
+        result: Option<(usize, Context)>,
     ) {
         let mut pairs: Vec<_> =
             patterns.iter().zip(arguments).filter_map(|(pattern, argument)| Some(((*pattern)?, argument))).collect();
@@ -177,10 +185,16 @@ impl<'g> Checker<'g> {
                 }
             }
         }
-        pairs.sort_by_key(|(_, argument)| !argument.node.is_some_and(|node| self.ty(node).is_float()));
+        pairs.sort_by_key(|(_, argument)| argument.node.map_or(2, |node| u8::from(!self.ty(node).is_float())));
         for (pattern, argument) in pairs {
             if inference.is_open(pattern) {
                 let wants_array = matches!(inference.env.tree[pattern].kind, ExprKind::Index(base, _) if inference.parameter(base).is_some());
+                if let Some((_, context @ Context::Type(_))) =
+                    result.filter(|(at, _)| inference.parameter(pattern) == Some(*at))
+                    && argument.node.is_some_and(|node| self.is_literal(node))
+                {
+                    argument.node = Some(self.value(argument.expr, context));
+                }
                 let node = *argument.node.get_or_insert_with(|| match wants_array {
                     true => self.container(argument.expr),
                     false => self.value(argument.expr, Context::Infer),
@@ -203,7 +217,9 @@ impl<'g> Checker<'g> {
         if let (Some(result), Context::Type(wanted)) = (result, site.context) {
             self.infer(&mut inference, result, wanted);
         }
-        if let Some(at) = inference.found.iter().position(Option::is_none).filter(|_| site.context != Context::Type(TypeId::UNKNOWN)) {
+        if let Some(at) =
+            inference.found.iter().position(Option::is_none).filter(|_| site.context != Context::Type(TypeId::UNKNOWN))
+        {
             let (name, parameter) = (self.name_of(def), self.tree_of(def).text(self.decl(def).generics[at].name));
             let error = Diagnostic::error(format!("cannot infer the type argument `{parameter}` of `{name}`"));
             self.report(site.span, error.help(format!("write it in square brackets, as in `{name}[int]`")));

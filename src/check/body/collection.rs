@@ -30,13 +30,15 @@ enum Part {
 }
 
 impl Checker<'_> {
-    /// A collection's literal is left unchecked, since it is better off with a context.
+    /// A collection's literal and a generic function's name are left unchecked, since they want a context.
     pub(super) fn probe(&mut self, expr: ExprId) -> Probe {
         let is_literal = matches!(
             self.tree()[self.tree().without_parentheses(expr)].kind,
             ExprKind::Brackets(_) | ExprKind::Braces(_)
         );
-        Probe { expr, node: (!is_literal).then(|| self.value(expr, Context::None)) }
+        let is_generic =
+            self.unless_variable(expr, Namespace::Function).is_some_and(|def| !self.decl(def).generics.is_empty());
+        Probe { expr, node: (!is_literal && !is_generic).then(|| self.value(expr, Context::None)) }
     }
 
     /// Finishes a probe, now that it is known to need the type `ty`.

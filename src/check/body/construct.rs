@@ -125,7 +125,7 @@ impl<'g> Checker<'g> {
             }
         };
         let mut inference = Inference { env, found: vec![None; unknowns.len()] };
-        self.infer_from_arguments(&mut inference, &patterns, &mut arguments);
+        self.infer_from_arguments(&mut inference, &patterns, &mut arguments, None);
         let types = self.finish_inference(inference, def, None, site);
         let ty = types.map_or(TypeId::UNKNOWN, |types| self.record_type(def, types, site.span));
         let ty = self.of_bearable_weight(ty, site.span);

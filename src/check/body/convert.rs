@@ -52,9 +52,11 @@ impl Checker<'_> {
         let error = Diagnostic::error(format!("expected {wanted}, found {found}"));
         let error = match self.program.types.pointee(to) {
             Some(pointee) if pointee == from && self.is_place(node) => error.help("`addr(...)` gives a pointer to it"),
-            Some(_) if self.is_literal(node) => error.help("the pointer to nothing is `null`"),
+            Some(_) if self.is_literal(node) && matches!(self.kind(node), NodeKind::Constant(0)) => {
+                error.help("the pointer to nothing is `null`")
+            }
             _ if self.program.types.pointee(from) == Some(to) => error.help("`[0]` gives what a pointer points at"),
-            _ if self.casts(from, to) => {
+            pointee if self.casts(from, to) && pointee.is_some() == self.program.types.pointee(from).is_some() => {
                 error.help(format!("a cast converts it: `{}(...)`", self.program.types.name(to)))
             }
             _ => error,

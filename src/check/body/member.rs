@@ -73,9 +73,16 @@ impl Checker<'_> {
 
     pub(super) fn member(&mut self, base: ExprId, name: Span) -> NodeId {
         self.enum_member(base, name).unwrap_or_else(|| {
-            let object = self.base(base);
+            let object = self.object_before_dot(base);
             self.field(object, name, false)
         })
+    }
+
+    pub(super) fn object_before_dot(&mut self, expr: ExprId) -> NodeId {
+        match self.unimported_module(expr) {
+            Some(error) => self.reject(self.span(expr), error),
+            None => self.base(expr),
+        }
     }
 
     /// `None` if `base` names no enum.

@@ -6,7 +6,7 @@ use super::{Item, Path};
 use crate::check::Checker;
 use crate::diagnostic::{Diagnostic, Span, nearest};
 use crate::modules::{Entry, Found, ModuleId, Namespace, Scope, Target, library};
-use crate::syntax::ast::{ImportForm, ImportPath};
+use crate::syntax::ast::{DeclKind, ExprId, ImportForm, ImportPath, ImportRequest};
 
 fn noun(namespace: Namespace) -> &'static str {
     match namespace {
@@ -92,6 +92,30 @@ impl<'g> Checker<'g> {
         self.report(path.name, error);
     }
 
+    /// The error for `a.b` before a dot, if `a` is no variable and some import starts with that name.
+    pub(in crate::check) fn unimported_module(&mut self, expr: ExprId) -> Option<Diagnostic> {
+        let parts: Vec<_> = self.dotted_parts(expr)?.into_iter().rev().collect();
+        let imports = &self.names.graph[self.frame.env.module].summary().imports;
+        let first = self.text(parts[0]);
+        let is_declared = |this: &mut Self| {
+            [Namespace::Variable, Namespace::Type]
+                .into_iter()
+                .any(|it| this.item(Path { qualifier: None, name: parts[0] }, it).is_some())
+        };
+        if is_declared(self) || !imports.iter().any(|request| starts_with(&request.path, first)) {
+            return None;
+        }
+        let names: Vec<_> = parts.into_iter().map(|part| self.text(part)).collect();
+        let module = self.frame.env.module;
+        let is_imported =
+            |count| !self.names.find(Scope::Imported, module, Namespace::Module, &names[..count].join(".")).is_empty();
+        let name = (!(1..=names.len()).any(is_imported)).then(|| names.join("."))?;
+        Some(
+            Diagnostic::error(format!("`{name}` is not a module that is imported under that name"))
+                .help(format!("add `import {name}`")),
+        )
+    }
+
     /// Whether a `from` asks for `name` in vain, which is reported there.
     fn is_failed_import(&self, name: &str) -> bool {
         let module = self.frame.env.module;
@@ -107,10 +131,7 @@ impl<'g> Checker<'g> {
         let is_visible = |namespace| {
             [Scope::Own, Scope::Imported].iter().any(|&scope| !self.names.find(scope, here, namespace, name).is_empty())
         };
-        let is_prefix = |request: &crate::syntax::ast::ImportRequest| {
-            matches!(&request.path, ImportPath::Module { dotted, .. } if dotted.split('.').next() == Some(name))
-                && request.form == ImportForm::Plain
-        };
+        let is_prefix = |request: &ImportRequest| starts_with(&request.path, name) && request.form == ImportForm::Plain;
         if namespace == Namespace::Variable && is_visible(namespace) {
             return error.help("top-level code sees a global only below its `var`");
         } else if namespace == Namespace::Function
@@ -148,7 +169,13 @@ impl<'g> Checker<'g> {
             }
             None => {}
         }
-        if let Some(module) = (self.options.exporter_of)(name) {
+        let enums = [here].into_iter().chain(graph[here].imported()).filter_map(|module| graph[module].file.tree()).find_map(|tree| {
+            let has_it = |kind: &DeclKind| matches!(kind, DeclKind::Enum(members) if members.iter().any(|it| tree.text(it.name) == name));
+            tree.decls.iter().find(|decl| has_it(&decl.kind)).map(|decl| tree.text(decl.name))
+        });
+        if let Some(owner) = enums {
+            return error.help(format!("an enum's member is written `{owner}.{name}`"));
+        } else if let Some(module) = (self.options.exporter_of)(name) {
             return error.help(import_advice(&module, name));
         }
 
@@ -226,4 +253,8 @@ impl<'g> Checker<'g> {
 
 fn import_advice(module: &str, name: &str) -> String {
     format!("`{module}` exports it: add `import {module}`, or `from {module} import {name}`")
+}
+
+fn starts_with(path: &ImportPath, name: &str) -> bool {
+    matches!(path, ImportPath::Module { dotted, .. } if dotted.split('.').next() == Some(name))
 }

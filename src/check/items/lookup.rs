@@ -122,13 +122,20 @@ impl<'g> Checker<'g> {
 
     pub(in crate::check) fn item(&mut self, path: Path, namespace: Namespace) -> Option<Item> {
         let (module, name) = (self.frame.env.module, self.text(path.name));
-        let answer = match path.qualifier {
+        let mut answer = match path.qualifier {
             Some(target) => self.exports_of(target, namespace, name),
             None => match self.own(module, namespace, name).filter(|&def| !self.is_global_below(def, path.name)) {
                 Some(def) => return Some(self.source_item(def)),
                 None => self.ask(Scope::Imported, module, namespace, name),
             },
         };
+        // The standard library declares parts of C, and gives way to a header's or a program's own word on them.
+        let is_library = |found: &Found| matches!(found, Found::Decl(def, _) if library::contains(def.module));
+        let declares_c =
+            |found: &Found| !is_library(found) && !matches!(found, Found::Decl(def, _) if !self.is_extern(*def));
+        if answer.len() > 1 && answer.iter().any(declares_c) {
+            answer.retain(|found| !is_library(found));
+        }
         let Some(first) = answer.first() else {
             let is_collection =
                 namespace == Namespace::Type && path.qualifier.is_none() && matches!(name, "List" | "Dict" | "Set");

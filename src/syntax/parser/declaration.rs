@@ -241,28 +241,29 @@ impl Parser<'_> {
             self.expected("`pass`, or the members on lines of their own");
             record.is_damaged = !self.end_line();
         }
-        let is_sound = is_empty_class || self.lines("members", |this| {
-            let member = this.at;
-            if kind == RecordKind::Class && this.eat_pass() {
-                return;
-            }
-            let is_private = this.at(K::Private);
-            if is_private || this.at(K::Public) {
-                only_classes(this, "`public` or `private` members");
-                this.bump();
-            }
-            if this.at(K::Def) {
-                only_classes(this, "methods");
-                record.methods.push(this.function(Some(owner), is_private));
-            } else {
-                record.fields.push(this.field(is_private));
-                if !this.end_line() {
-                    record.is_damaged = true;
-                    this.skip_block();
+        let is_sound = is_empty_class
+            || self.lines("members", |this| {
+                let member = this.at;
+                if kind == RecordKind::Class && this.eat_pass() {
+                    return;
                 }
-                kept.extend(member..this.at);
-            }
-        });
+                let is_private = this.at(K::Private);
+                if is_private || this.at(K::Public) {
+                    only_classes(this, "`public` or `private` members");
+                    this.bump();
+                }
+                if this.at(K::Def) {
+                    only_classes(this, "methods");
+                    record.methods.push(this.function(Some(owner), is_private));
+                } else {
+                    record.fields.push(this.field(is_private));
+                    if !this.end_line() {
+                        record.is_damaged = true;
+                        this.skip_block();
+                    }
+                    kept.extend(member..this.at);
+                }
+            });
         record.is_damaged |= !is_sound;
         self.fill(owner.decl, DeclKind::Record(record), kept);
     }
