@@ -4,25 +4,29 @@
 
 use std::path::PathBuf;
 
-use rustc_hash::FxHashMap;
+use anyhow::Result;
+use compact_str::CompactString;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::pipeline::{Memory, Stage};
 use super::plan::Plan;
+use super::products::Part;
 use super::records::Job;
 use super::single::run_with;
-use super::{Report, Single, Workers};
-use crate::cache::Key;
-use crate::diagnostic::{Diagnostic, display_path};
+use super::{Event, Report, Single, Workers};
+use crate::cache::{Key, Stamp};
+use crate::check::Aliases;
 use crate::jit;
-use crate::modules::{File, ModuleId, Namespace, library};
-use crate::syntax::{Dialect, Digest};
+use crate::modules::{File, Graph, ModuleId, Namespace, library};
+use crate::syntax::ast::{Decl, DeclKind};
+use crate::syntax::{self, Bodies, Dialect};
 use crate::unit::Linking;
 
 pub struct Repl {
     plan: Plan,
     workers: Workers,
     memory: Memory,
-    /// The items that were accepted, with a blank line for each line that was not.
+    /// The items that declared something, with a blank line for every other line.
     text: Vec<u8>,
     loaded: Loaded,
     names: Vec<String>,
@@ -30,39 +34,69 @@ pub struct Repl {
 
 struct Loaded {
     session: jit::Session,
-    /// The imported files, as they were when their code was loaded.
-    files: FxHashMap<PathBuf, Digest>,
-    objects: Vec<Key>,
+    /// The imported files as they were when their code was loaded. Later edits must not show.
+    files: FxHashMap<PathBuf, (Stamp, String)>,
+    objects: FxHashSet<Key>,
+    /// The `extern def`s that loaded code calls and that nothing defines yet. A later item may.
+    promised: FxHashSet<CompactString>,
+}
+
+fn line_breaks(text: &[u8]) -> Vec<u8> {
+    vec![b'\n'; memchr::memchr_iter(b'\n', text).count()]
 }
 
 impl Repl {
-    pub fn new(options: &Single, workers: Workers) -> anyhow::Result<Self> {
+    pub fn new(options: &Single, workers: Workers) -> Result<Self> {
         let plan = Single { debug: false, ..options.clone() }.plan(&[std::env::current_dir()?.join("<stdin>")]);
         let session = jit::Session::new(&options.libraries, &options.library_search)?;
-        let loaded = Loaded { session, files: FxHashMap::default(), objects: Vec::new() };
+        let (files, objects, promised) = Default::default();
+        let loaded = Loaded { session, files, objects, promised };
         Ok(Self { plan, workers, memory: Memory::default(), text: Vec::new(), loaded, names: Vec::new() })
     }
 
-    /// Compiles one item, which ends in a line break, and runs it. One that fails defines nothing.
-    pub fn run(&mut self, item: &[u8], report: Report) -> anyhow::Result<()> {
-        let (start, plan) = (self.text.len(), &self.plan);
-        self.text.extend_from_slice(item);
-        let given = || vec![File::new(plan.entries[0].clone(), self.text.clone(), Dialect::Repl, plan.detail)];
-        let load = |stage: &mut Stage| self.loaded.add(stage, start as u32);
+    /// Compiles one item, whose lines end in LF, and runs it. One that fails gives `false` and defines nothing.
+    pub fn run(&mut self, item: &[u8], report: Report) -> Result<bool> {
+        let (plan, path) = (&self.plan, &self.plan.entries[0]);
+        // Alone first: an indented line or an `else` must not join the item before it.
+        let alone = syntax::parse(path.clone(), [&line_breaks(&self.text), item].concat(), Dialect::Repl, Bodies::All);
+        if !alone.errors.is_empty() {
+            alone.errors.iter().for_each(|error| report(Event::Diagnostic(error)));
+            self.skip(item);
+            return Ok(false);
+        }
+        let changed = self.loaded.files.iter().filter(|(path, (stamp, _))| !stamp.holds_for(path));
+        let mut texts: Vec<_> =
+            changed.map(|(path, (_, text))| (path.clone(), text.clone().into_bytes(), Dialect::Module)).collect();
+        texts.push((path.clone(), [&self.text, item].concat(), Dialect::Repl));
+        let given =
+            || texts.iter().cloned().map(|(path, text, dialect)| File::new(path, text, dialect, plan.detail)).collect();
+        let start = self.text.len() as u32;
+        let has_body =
+            |decl: &&Decl| matches!(&decl.kind, DeclKind::Function(it) if it.body.is_some() && it.owner.is_none());
+        let functions: Vec<_> = alone.decls.iter().filter(has_body).map(|decl| alone.text(decl.name).into()).collect();
+        let load = |stage: &mut Stage| self.loaded.add(stage, start, &functions);
         let Some(initialisers) = run_with(plan, &mut self.memory, given, &mut self.workers, report, load) else {
-            self.text.truncate(start);
-            self.text.extend(item.iter().filter(|&&byte| byte == b'\n'));
-            return Ok(());
+            self.skip(item);
+            return Ok(false);
         };
-        let graph = &self.memory.graph;
-        let entries = graph.closure(&graph.entries).into_iter().flat_map(|module| {
-            graph[module].summary().entries.iter().filter(move |entry| entry.is_exported || module == graph.entries[0])
-        });
-        self.names = entries
-            .filter(|entry| Namespace::OF_DECLARATIONS.contains(&entry.namespace))
-            .map(|entry| entry.name.to_string())
-            .collect();
-        initialisers.iter().try_for_each(|symbol| self.loaded.session.call(symbol))
+        if alone.decls.is_empty() && alone.imports.is_empty() {
+            self.skip(item);
+        } else {
+            self.text.extend(item);
+            self.names = visible_names(&self.memory.graph);
+        }
+        initialisers.iter().try_for_each(|symbol| self.loaded.session.call(symbol))?;
+        Ok(true)
+    }
+
+    /// Counts the lines of something that is not kept, so that messages give the lines of the input.
+    pub fn skip(&mut self, item: &[u8]) {
+        self.text.extend(line_breaks(item));
+    }
+
+    /// For a forked process, in which the old workers' threads do not exist.
+    pub fn abandon_workers(&mut self, new: Workers) {
+        std::mem::forget(std::mem::replace(&mut self.workers, new));
     }
 
     /// What the items so far have declared or imported, for completion.
@@ -71,66 +105,68 @@ impl Repl {
     }
 }
 
+fn visible_names(graph: &Graph) -> Vec<String> {
+    let entries = graph.closure(&graph.entries).into_iter().flat_map(|module| {
+        graph[module].summary().entries.iter().filter(move |entry| entry.is_exported || module == graph.entries[0])
+    });
+    let declarations = entries.filter(|entry| Namespace::OF_DECLARATIONS.contains(&entry.namespace));
+    declarations.map(|entry| entry.name.to_string()).collect()
+}
+
 impl Loaded {
-    /// Loads the newest item and the modules that it brings in, and gives their initialisers.
-    fn add(&mut self, stage: &mut Stage, start: u32) -> Option<Vec<String>> {
-        let (graph, pipeline) = (stage.names.graph, stage.pipeline);
-        let job = |module: ModuleId| Job {
-            linking: if module == graph.entries[0] { Linking::Repl(start) } else { Linking::Program },
-            ..Job::from(module)
+    /// Loads the newest item, which begins at `start` and defines `functions`, and the modules that it brings in.
+    /// Gives their initialisers.
+    fn add(&mut self, stage: &mut Stage, start: u32, functions: &[CompactString]) -> Option<Vec<String>> {
+        let graph = stage.names.graph;
+        let kept: Vec<_> = functions.iter().filter(|name| self.promised.contains(*name)).cloned().collect();
+        let aliases = (!kept.is_empty()).then(|| Aliases { is_input: true, only: Some(kept.clone()), library: None });
+        let job = |module: ModuleId| match module == graph.entries[0] {
+            true => Job { module, aliases: aliases.clone(), linking: Linking::Repl(start) },
+            false => module.into(),
         };
         let mut jobs: Vec<_> =
             graph.closure(&graph.entries).into_iter().filter(|&module| !library::contains(module)).map(job).collect();
         stage.compile(&jobs);
-        jobs.retain(|job| {
-            let file = &graph[job.module].file;
-            let old = self.files.get(file.path());
-            if old.is_some_and(|old| *old != file.digest) {
-                let error =
-                    Diagnostic::error(format!("`{}` has changed since it was imported", display_path(file.path())));
-                pipeline.emit([error.help("undo the change, or start the REPL again")]);
-            }
-            old.is_none()
-        });
-        // Each of the runtime's functions is an object of its own, so that it can be loaded once.
-        let needed = stage.runtime(&jobs).into_iter().flat_map(|job| {
-            let aliases = job.aliases.clone();
-            let names =
-                aliases.iter().flat_map(|aliases| aliases.only.iter().flatten().map(move |name| (aliases, name)));
-            let alone = |(aliases, name): (&crate::check::Aliases, &_)| crate::check::Aliases {
-                only: Some(vec![Clone::clone(name)]),
-                ..aliases.clone()
-            };
-            names.map(|pair| Job { aliases: Some(alone(pair)), ..job.clone() }).collect::<Vec<_>>()
-        });
-        let needed: Vec<_> = needed.collect();
-        stage.compile(&needed);
-        let all = [&jobs[..], &needed].concat();
-        let mut parts = stage.module_parts(&all).filter(|_| !pipeline.has_failed())?;
-        parts.retain(|part| !self.objects.contains(&part.key));
-        let facts = jobs.iter().filter_map(|job| stage.record(job)).map(|record| &record.facts);
-        let initialisers: Vec<_> = facts.filter_map(|facts| Some(facts.initialiser.as_ref()?.to_string())).collect();
+        jobs.retain(|job| !self.files.contains_key(graph[job.module].file.path()));
+        let runtime = runtime_functions(stage.runtime(&jobs));
+        stage.compile(&runtime);
 
-        let mut handles = Vec::new();
-        let mut load = || {
-            let objects = parts.iter().map(|part| stage.bytes(part)).collect::<anyhow::Result<Vec<_>>>()?;
-            objects.iter().try_for_each(|object| self.session.add(object).map(|handle| handles.push(handle)))?;
-            // An object is linked when it is first needed, and a missing symbol must show now.
-            objects.iter().try_for_each(|object| {
-                crate::link::symbols(object)?
-                    .defined
-                    .iter()
-                    .take(1)
-                    .try_for_each(|name| self.session.address(name).map(drop))
-            })
-        };
-        if stage.accept_loaded(load()).is_none() {
-            pipeline.accept(handles.into_iter().try_for_each(|handle| self.session.remove(handle)));
-            return None;
-        }
-        self.objects.extend(parts.iter().map(|part| part.key));
+        let all = [&jobs[..], &runtime].concat();
+        let mut parts = stage.module_parts(&all).filter(|_| !stage.pipeline.has_failed())?;
+        parts.retain(|part| !self.objects.contains(&part.key));
         let files = jobs.iter().filter(|job| job.linking == Linking::Program).map(|job| &graph[job.module].file);
-        self.files.extend(files.map(|file| (file.path().to_owned(), file.digest)));
+        let pin = |file: &File| Some((file.path().to_owned(), (file.stamp, file.tree()?.source.text.clone())));
+        let files: Vec<_> = files.map(pin).collect::<Option<_>>()?;
+        let initialiser = |job| Some(stage.record(job)?.facts.initialiser.as_ref()?.to_string());
+        let initialisers: Vec<_> = jobs.iter().filter_map(initialiser).collect();
+        stage.accept_loaded(self.link(stage, &parts, &initialisers))?;
+        self.objects.extend(parts.iter().map(|part| part.key));
+        self.files.extend(files);
         Some(initialisers)
     }
+
+    /// All of `parts`, or none. Only the code that is about to run must have all that it calls.
+    fn link(&mut self, stage: &Stage, parts: &[Part], initialisers: &[String]) -> Result<()> {
+        let objects = parts.iter().map(|part| stage.bytes(part)).collect::<Result<Vec<_>>>()?;
+        let mut handles = Vec::new();
+        let added = objects.iter().try_for_each(|object| self.session.add(object).map(|handle| handles.push(handle)));
+        let linked = added.and_then(|()| initialisers.iter().try_for_each(|name| self.session.address(name).map(drop)));
+        if linked.is_err() {
+            return handles.into_iter().try_for_each(|handle| self.session.remove(handle)).and(linked);
+        }
+        for object in &objects {
+            let Some(name) = crate::link::symbols(object)?.defined.pop() else { continue };
+            if let Err(error) = self.session.address(&name) {
+                self.promised.extend(error.downcast::<jit::Undefined>()?.0.into_iter().map(Into::into));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A job for each function of the runtime's, so that each is loaded once, by the first item that needs it.
+fn runtime_functions(whole: Option<Job>) -> Vec<Job> {
+    let Some(job @ Job { aliases: Some(aliases), .. }) = &whole else { return Vec::new() };
+    let alone = |name| Job { aliases: Some(Aliases { only: Some(vec![name]), ..aliases.clone() }), ..job.clone() };
+    aliases.only.iter().flatten().cloned().map(alone).collect()
 }

@@ -1,0 +1,97 @@
+//! The REPL: reads lines, gathers them into items, and runs each behind a checkpoint.
+
+mod checkpoint;
+mod input;
+mod item;
+
+use std::process::ExitCode;
+
+use self::checkpoint::Ending;
+use self::input::{Input, Typed};
+use self::item::{Item, Line};
+use super::{Context, Exit};
+use crate::build::{Repl, Single};
+use crate::diagnostic::Diagnostic;
+
+struct Prompt<'a> {
+    repl: Repl,
+    input: Input,
+    context: &'a Context,
+    /// The last item failed, so a block straight below it is its own, and goes without another message.
+    is_dropping: bool,
+}
+
+pub(super) fn run(options: &Single, context: &Context) -> Exit {
+    let mut prompt =
+        Prompt { repl: Repl::new(options, context.workers())?, input: Input::new(), context, is_dropping: false };
+    checkpoint::install();
+    prompt.read_all()?;
+    // The program's `atexit` handlers still need its code.
+    std::mem::forget(prompt);
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Prompt<'_> {
+    fn read_all(&mut self) -> anyhow::Result<()> {
+        let mut item = Item::default();
+        self.input.prompt();
+        loop {
+            let line = match self.input.read(item.is_empty(), self.repl.names())? {
+                Typed::Line(bytes) => Line::new(bytes),
+                Typed::Cancel => {
+                    (item, self.is_dropping) = (Item::default(), false);
+                    continue;
+                }
+                Typed::End if item.is_empty() => return Ok(()),
+                Typed::End => return self.run(item),
+            };
+            if !item.admits(&line) {
+                self.run(std::mem::take(&mut item))?;
+            }
+            self.is_dropping &= !item.is_empty() || line.is_indented();
+            item.push(line);
+            // Someone at a terminal needs a way to see an `if` run without typing the next item.
+            if item.is_complete() || (item.blank_lines() > 1 && self.input.is_edited()) {
+                self.run(std::mem::take(&mut item))?;
+            }
+        }
+    }
+
+    fn run(&mut self, item: Item) -> anyhow::Result<()> {
+        let console = &self.context.console;
+        if std::mem::take(&mut self.is_dropping) {
+            self.repl.skip(item.text());
+            return Ok(());
+        }
+        let is_accepted = if item.is_trivial() {
+            self.repl.skip(item.text());
+            true
+        } else {
+            let run = || self.repl.run(item.text(), &|event| console.event(event));
+            match checkpoint::guard(self.input.is_terminal(), run)? {
+                Ending::Returned(result) => result?,
+                Ending::Stopped(signal) => {
+                    self.repl.abandon_workers(self.context.workers());
+                    self.repl.skip(item.text());
+                    self.input.start_line();
+                    console.diagnostic(&stopped(signal));
+                    false
+                }
+            }
+        };
+        self.is_dropping = !is_accepted && item.blank_lines() == 0 && !self.input.is_edited();
+        self.input.prompt();
+        Ok(())
+    }
+}
+
+fn stopped(signal: i32) -> Diagnostic {
+    let name = signal_hook::low_level::signal_name(signal).unwrap_or("a signal");
+    let cause = match signal {
+        libc::SIGINT => "was interrupted",
+        libc::SIGABRT => "aborted",
+        libc::SIGSEGV | libc::SIGBUS => "used a bad pointer, or ran out of stack",
+        _ => "divided by zero, or did something else that has no result",
+    };
+    Diagnostic::error(format!("this item {cause} ({name})")).note("every variable is as it was before the item")
+}
