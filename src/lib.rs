@@ -28,4 +28,5 @@ pub mod link;
 // What runs them.
 pub mod build;
 pub mod cli;
+pub mod views;
 pub mod watch;

@@ -374,6 +374,19 @@ fn check_covers_new_modules_and_polls_on_request() {
 }
 
 #[test]
+fn tests_run_again_and_a_save_cuts_them_short() {
+    let project = project();
+    let tests = "import shape\n\ndef test_value():\n    while value() == 2: pass\n    assert value() == 1\n\ndef test_other(): assert False\n";
+    project.write("src/checks.pyxc", tests);
+    let watch = Watch::start(&project, &["test", "value", "--timeout", "1000"]);
+    assert!(watch.line("tested").contains(r#""failed":1,"filtered":1"#));
+    project.write("src/shape.pyxc", value(2));
+    watch.finished();
+    project.write("src/shape.pyxc", value(1));
+    assert!(watch.line("tested").contains(r#""ok":true"#));
+}
+
+#[test]
 fn options_go_on_either_side_of_the_command() {
     let project = project();
     for arguments in [["--release", "run"], ["run", "--release"]] {
@@ -381,6 +394,8 @@ fn options_go_on_either_side_of_the_command() {
     }
     assert!(project.path("build/release/app").exists());
     project.pyxc(&["watch", "build", "--", "argument"]).exits(2);
+    project.pyxc(&["watch", "run", "argument"]).exits(2).says("after `--`");
+    project.pyxc(&["watch", "--tap"]).exits(2);
     project.pyxc(&["watch", "dance"]).exits(2);
 }
 
@@ -388,7 +403,7 @@ fn options_go_on_either_side_of_the_command() {
 fn a_later_build_starts_from_what_the_watcher_knew() {
     let project = project();
     let mut watch = Watch::start(&project, &[]);
-    while !project.path("build/.pyxc/dev/build.state").exists() {
+    while !project.path("build/.pyxc/dev/build.receipt").exists() {
         watch.stays_quiet();
     }
     watch.signal(Signal::TERM);

@@ -2,7 +2,9 @@
 
 mod cache;
 mod console;
+mod graph;
 mod packages;
+mod progress;
 mod project;
 mod repl;
 mod single;
@@ -14,15 +16,19 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, ColorChoice, CommandFactory, Parser, Subcommand, ValueEnum};
+use clap::builder::Styles;
+use clap::{ArgMatches, Args, ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
-use self::console::Console;
+use self::console::{Console, STEP, WAIT};
 use crate::build::{self, BuildFolder, Goal, Workers};
 use crate::diagnostic::Diagnostic;
 
+const STYLES: Styles =
+    Styles::styled().header(STEP).usage(STEP).literal(WAIT).placeholder(anstyle::AnsiColor::Cyan.on_default());
+
 /// The compiler and build tool for pyxc, which looks like Python and behaves like C.
 #[derive(Parser)]
-#[command(name = "pyxc", version, args_conflicts_with_subcommands = true, args_override_self = true)]
+#[command(name = "pyxc", version, styles = STYLES, args_conflicts_with_subcommands = true, args_override_self = true)]
 #[command(
     override_usage = "pyxc <COMMAND> [OPTIONS]\n       pyxc [OPTIONS] [FILE]... [-- ARGUMENTS...]",
     after_help = "\
@@ -104,6 +110,7 @@ Examples:
     Check(project::BuildOptions),
     Test(test::Test),
     Watch(watch::Watch),
+    Graph(graph::Graph),
     Add(packages::Add),
     Update(packages::Update),
     /// Remove what pyxc made in build/
@@ -115,8 +122,13 @@ Examples:
     #[command(subcommand, after_help = "Examples:\n  pyxc cache stats\n  pyxc cache verify")]
     Cache(cache::Command),
     /// Print a script that completes pyxc's commands in a shell
-    #[command(after_help = "Examples:\n  pyxc completions bash > ~/.local/share/bash-completion/completions/pyxc")]
+    #[command(after_help = "\
+Examples:
+  pyxc completions bash > ~/.local/share/bash-completion/completions/pyxc
+  pyxc completions fish > ~/.config/fish/completions/pyxc.fish
+  pyxc completions zsh > ~/.zfunc/_pyxc")]
     Completions {
+        /// The shell to write it for
         shell: clap_complete::Shell,
     },
     /// What a build farm runs.
@@ -165,11 +177,12 @@ impl Context {
 pub fn main() -> ExitCode {
     // SAFETY: no file has been opened yet, so the descriptors that make names cannot be something else's.
     let jobserver = unsafe { jobserver::Client::from_env_ext(true) }.client.ok();
-    let Cli { command, single, common } = Cli::parse_from(arguments());
+    let matches = Cli::command().get_matches_from(arguments());
+    let Cli { command, single, common } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let console = Console::new(common.quiet, common.color, common.message_format == MessageFormat::Json);
     let context = Context { console, manifest_path: common.manifest_path, jobs: common.jobs, jobserver };
-    let exit = match command {
-        Some(command) => command.run(&context),
+    let exit = match command.zip(matches.subcommand()) {
+        Some((command, (_, given))) => command.run(given, &context),
         None => single.run(&context),
     };
     exit.unwrap_or_else(|Failure(errors)| {
@@ -178,9 +191,13 @@ pub fn main() -> ExitCode {
     })
 }
 
-/// `-emit` may have one dash, which clap would take for four short options.
+/// The command line, in the form that clap understands.
 fn arguments() -> Vec<OsString> {
     let mut arguments: Vec<_> = std::env::args_os().collect();
+    if let Some(position) = late_command(&arguments) {
+        arguments[1..=position].rotate_right(1);
+    }
+    // `-emit` may have one dash, which clap would take for four short options.
     for argument in arguments.iter_mut().take_while(|argument| *argument != "--") {
         if argument == "-emit" || argument.as_encoded_bytes().starts_with(b"-emit=") {
             *argument = OsString::from_iter(["-".as_ref(), argument.as_os_str()]);
@@ -189,8 +206,28 @@ fn arguments() -> Vec<OsString> {
     arguments
 }
 
+/// Where the command is, if general options come before it as in `pyxc -q build`. It would pass for a file there.
+fn late_command(arguments: &[OsString]) -> Option<usize> {
+    #[derive(Parser)]
+    struct Leading {
+        #[command(flatten)]
+        common: Common,
+        #[arg(trailing_var_arg = true)]
+        rest: Vec<OsString>,
+    }
+    arguments.get(1).filter(|first| first.as_encoded_bytes().starts_with(b"-"))?;
+    let position = arguments.len() - Leading::try_parse_from(arguments).ok()?.rest.len();
+    let word = arguments.get(position).filter(|_| !arguments[..position].contains(&"--".into()))?;
+    Cli::command().find_subcommand(word).map(|_| position)
+}
+
+/// Ends the process as clap does for a mistake that it can see itself.
+fn misuse(message: &str) -> ! {
+    Cli::command().error(clap::error::ErrorKind::ArgumentConflict, message).exit()
+}
+
 impl Command {
-    fn run(self, context: &Context) -> Exit {
+    fn run(self, given: &ArgMatches, context: &Context) -> Exit {
         let (console, manifest) = (&context.console, context.manifest_path.as_deref());
         let status = &|verb: &str, text: &str| console.status(verb, text);
         match self {
@@ -198,15 +235,16 @@ impl Command {
             Self::Check(options) => return options.run(Goal::Check, context),
             Self::Run(run) => return run.run(context),
             Self::Test(test) => return test.run(context),
-            Self::Watch(watch) => return watch.run(context),
+            Self::Watch(watch) => return watch.run(given, context),
+            Self::Graph(graph) => return graph.run(context),
             Self::New(new) => new.run(manifest, status)?,
             Self::Init(init) => init.run(manifest, status)?,
             Self::Add(add) => add.run(manifest, status)?,
             Self::Update(update) => update.run(manifest, status)?,
-            Self::Cache(command) => command.run()?,
+            Self::Cache(command) => command.run().or_else(console::excuse)?,
             Self::Clean => {
                 let count = BuildFolder::beside(&context.manifest()?).clean(&|event| console.event(event))?;
-                status("Removed", &format!("{count} output{}", if count == 1 { "" } else { "s" }));
+                status("Removed", &console::counted(count, "output"));
             }
             Self::Completions { shell } => {
                 let mut script = Vec::new();

@@ -1,16 +1,16 @@
 //! `pyxc build`, `check` and `run`.
 
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
-use clap::Args;
+use clap::{Args, ValueHint};
 
 use super::{Context, Exit};
-use crate::build::{Goal, Outcome, Request, Session};
-use crate::diagnostic::display_path;
+use crate::build::{BuildFolder, Goal, Outcome, Request, Session};
+use crate::diagnostic::{Diagnostic, display_path};
 use crate::project::LoadOptions;
+use crate::views::timings;
 
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Build options")]
@@ -24,12 +24,6 @@ pub struct BuildOptions {
     /// Add debug information, whatever the profile says
     #[arg(short = 'g')]
     debug: bool,
-    /// Only this program
-    #[arg(long, value_name = "NAME")]
-    bin: Option<String>,
-    /// Also look for modules here, after the source roots
-    #[arg(short = 'I', value_name = "FOLDER")]
-    include: Vec<PathBuf>,
     /// Make warnings errors
     #[arg(long)]
     deny_warnings: bool,
@@ -39,6 +33,19 @@ pub struct BuildOptions {
     /// Write build/timings.html and a Chrome trace of the build
     #[arg(long)]
     timings: bool,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+/// The options that decide which modules make up the project.
+#[derive(Args, Clone, Default)]
+pub struct Selection {
+    /// Only this program
+    #[arg(long, value_name = "NAME")]
+    bin: Option<String>,
+    /// Also look for modules here, after the source roots
+    #[arg(short = 'I', value_name = "FOLDER", value_hint = ValueHint::DirPath)]
+    include: Vec<PathBuf>,
     /// Fail rather than change pyxc.lock
     #[arg(long)]
     locked: bool,
@@ -47,24 +54,19 @@ pub struct BuildOptions {
     offline: bool,
 }
 
+impl Selection {
+    pub(super) fn request(self, context: &Context) -> anyhow::Result<Request> {
+        let Self { bin, include, locked, offline } = self;
+        let load = LoadOptions { locked, offline };
+        Ok(Request { manifest: context.manifest()?, bin, include, load, ..Request::default() })
+    }
+}
+
 impl BuildOptions {
     pub(super) fn session(self, goal: Goal, context: &Context) -> anyhow::Result<Session> {
-        let Self { release, opt_level, debug, bin, include, deny_warnings, explain, timings, locked, offline } = self;
-        let (manifest, load) = (context.manifest()?, LoadOptions { locked, offline });
-        let request = Request {
-            manifest,
-            goal,
-            release,
-            opt_level,
-            debug,
-            bin,
-            default_only: false,
-            include,
-            load,
-            deny_warnings,
-            explain,
-            timings,
-        };
+        let Self { release, opt_level, debug, deny_warnings, explain, timings, selection } = self;
+        let selected = selection.request(context)?;
+        let request = Request { goal, release, opt_level, debug, deny_warnings, explain, timings, ..selected };
         Ok(Session::new(request, context.workers()))
     }
 
@@ -77,17 +79,30 @@ impl BuildOptions {
     }
 }
 
-/// Builds, reports the outcome, and only then spends time on saving the state.
-pub(super) fn build(session: &mut Session, context: &Context) -> Outcome {
-    let report = &|event: crate::build::Event| context.console.event(event);
-    let outcome = session.build(report);
-    context.console.finished(&session.request, &outcome);
-    session.save(report);
-    outcome
+/// Reports the end of a build.
+pub(super) fn conclude(request: &Request, outcome: &Outcome, context: &Context) {
+    match request.timings.then(|| write_timings(request, outcome)) {
+        Some(Ok(page)) => context.console.status("Timings", &format!("written to {}", display_path(&page))),
+        Some(Err(error)) => context.console.diagnostic(&Diagnostic::warning(format!("{error:#}"))),
+        None => {}
+    }
+    context.console.finished(request, outcome);
 }
 
+fn write_timings(request: &Request, outcome: &Outcome) -> anyhow::Result<PathBuf> {
+    let folder = BuildFolder::beside(&request.manifest);
+    let project = request.manifest.parent().and_then(|root| root.file_name()).unwrap_or_default();
+    let page = timings::page(&format!("{} ({})", project.display(), request.profile()), outcome);
+    folder.write("timings.json", timings::trace(&outcome.timeline).as_bytes())?;
+    Ok(folder.write("timings.html", page.as_bytes())?.0)
+}
+
+/// Builds, reports the outcome, and only then spends time on saving the state.
 pub(super) fn build_once(mut session: Session, context: &Context) -> Outcome {
-    let outcome = build(&mut session, context);
+    let report = &|event: crate::build::Event| context.console.event(event);
+    let outcome = session.build(report);
+    conclude(&session.request, &outcome, context);
+    session.save(report);
     // Freeing a large program's trees would take longer than a rebuild.
     std::mem::forget(session);
     outcome
@@ -112,7 +127,7 @@ impl Run {
         let name = display_path(program.path());
         context.console.status("Running", &name);
         // The program takes this process's place, so its signals and exit status are the command's.
-        let error = Command::new(program.path()).args(self.arguments).exec();
+        let error = crate::link::exec(Command::new(program.path()).args(self.arguments));
         Err(anyhow::Error::from(error).context(format!("cannot run {name}")).into())
     }
 }

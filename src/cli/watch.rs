@@ -5,12 +5,13 @@ use std::ops::ControlFlow;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitCode, ExitStatus};
 
-use clap::error::ErrorKind;
-use clap::{Args, CommandFactory, ValueEnum};
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Args, ValueEnum};
 use serde_json::json;
 
-use super::project::BuildOptions;
-use super::{Cli, Context, Exit, console};
+use super::project::{BuildOptions, conclude};
+use super::test::TestOptions;
+use super::{Context, Exit, console, misuse};
 use crate::build::{Event, Goal, Outcome, Request};
 use crate::diagnostic::display_path;
 use crate::watch::{self, Client};
@@ -33,11 +34,13 @@ pub struct Watch {
     /// Look for changes five times a second, where the file system reports none
     #[arg(long)]
     poll: bool,
-    /// For the program, with `run`
-    #[arg(last = true)]
-    arguments: Vec<OsString>,
     #[command(flatten)]
     options: BuildOptions,
+    #[command(flatten)]
+    tests: TestOptions,
+    /// For the program, with `run`
+    #[arg(last = true, help_heading = None)]
+    arguments: Vec<OsString>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -45,16 +48,24 @@ enum Mode {
     Build,
     Check,
     Run,
+    Test,
 }
 
 impl Watch {
-    pub(super) fn run(self, context: &Context) -> Exit {
+    pub(super) fn run(self, given: &ArgMatches, context: &Context) -> Exit {
         if self.mode != Mode::Run && !self.arguments.is_empty() {
-            Cli::command().error(ErrorKind::ArgumentConflict, "arguments after `--` need `pyxc watch run`").exit();
+            misuse("arguments after `--` need `pyxc watch run`");
+        }
+        let test_options = TestOptions::augment_args(clap::Command::default());
+        let is_given =
+            |option: &clap::Arg| given.value_source(option.get_id().as_str()) == Some(ValueSource::CommandLine);
+        if self.mode != Mode::Test && test_options.get_arguments().any(is_given) {
+            misuse("filters and test options need `pyxc watch test`; a program's own arguments go after `--`");
         }
         let goal = match self.mode {
             Mode::Build | Mode::Run => Goal::Build,
             Mode::Check => Goal::Check,
+            Mode::Test => Goal::Test,
         };
         let mut session = self.options.clone().session(goal, context)?;
         session.request.default_only = self.mode == Mode::Run;
@@ -74,11 +85,16 @@ impl Client for Watching<'_> {
     }
 
     fn finished(&self, request: &Request, outcome: &Outcome) -> ControlFlow<()> {
-        self.context.console.finished(request, outcome);
+        conclude(request, outcome, self.context);
         if console::has_lost_reader() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
-    fn follow(&self, outcome: &Outcome) -> Option<Command> {
+    fn follow(&self, outcome: &Outcome, is_outdated: &(dyn Fn() -> bool + Sync)) -> Option<Command> {
+        if self.command.mode == Mode::Test
+            && let Err(error) = self.command.tests.run(outcome, self.context, is_outdated)
+        {
+            self.context.console.diagnostic(&error.into());
+        }
         let program = outcome.artifacts.first().filter(|_| self.command.mode == Mode::Run)?;
         self.context.console.status("Running", &display_path(program.path()));
         let mut command = Command::new(program.path());

@@ -19,6 +19,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use self::pending::Pending;
 use self::program::Program;
+pub use self::program::sentinel;
 use self::watches::Watches;
 use crate::build::{Event, Outcome, Request, Session, lock};
 use crate::diagnostic::Diagnostic;
@@ -35,7 +36,8 @@ pub trait Client: Sync {
     /// Breaks if nobody is listening any more.
     fn finished(&self, request: &Request, outcome: &Outcome) -> ControlFlow<()>;
     /// Acts on a successful build. A command that it gives runs until the next one.
-    fn follow(&self, outcome: &Outcome) -> Option<Command>;
+    /// Work that takes long should stop once `is_outdated` says that another save has come.
+    fn follow(&self, outcome: &Outcome, is_outdated: &(dyn Fn() -> bool + Sync)) -> Option<Command>;
     fn exited(&self, status: ExitStatus);
 }
 
@@ -52,6 +54,7 @@ struct Watcher<'a> {
     watches: Watches,
     pending: Pending,
     sender: Sender<Message>,
+    messages: Receiver<Message>,
     program: Arc<Mutex<Option<Program>>>,
     /// What the last reported build said.
     diagnostics: Vec<Diagnostic>,
@@ -66,10 +69,11 @@ pub fn run(session: Session, polls: bool, client: &dyn Client) -> Result<()> {
     handle_signals(sender.clone(), Arc::clone(&program)).context("cannot handle signals")?;
     let watches = Watches::new(&session.request.manifest, (!polls).then(|| sender.clone()));
     let (pending, diagnostics, modules, save_at) = Default::default();
-    let mut watcher = Watcher { session, client, watches, pending, sender, program, diagnostics, modules, save_at };
+    let mut watcher =
+        Watcher { session, client, watches, pending, sender, messages, program, diagnostics, modules, save_at };
     let mut is_save = true;
     while watcher.build(is_save).is_continue() {
-        is_save = watcher.wait(&messages);
+        is_save = watcher.wait();
     }
     watcher.save_state();
     lock(&watcher.program).take();
@@ -140,9 +144,15 @@ impl Watcher<'_> {
         self.watches.sources(&self.session).any(|(path, stamp)| !stamp.holds_for(path))
     }
 
-    fn restart(&self, outcome: &Outcome) {
+    fn restart(&mut self, outcome: &Outcome) {
         lock(&self.program).take();
-        let Some(command) = self.client.follow(outcome) else { return };
+        let (client, this) = (self.client, Mutex::new(&mut *self));
+        let is_outdated = || {
+            let mut this = lock(&this);
+            this.receive_waiting();
+            this.pending.has_save()
+        };
+        let Some(command) = client.follow(outcome, &is_outdated) else { return };
         let mut program = lock(&self.program);
         match Program::start(command, self.sender.clone()) {
             Ok(started) => *program = Some(started),
@@ -156,14 +166,15 @@ impl Watcher<'_> {
     }
 
     /// Sleeps until it is time to build, and tells whether that is for a save.
-    fn wait(&mut self, messages: &Receiver<Message>) -> bool {
+    fn wait(&mut self) -> bool {
         let mut poll_at = self.watches.polls().then(|| Instant::now() + POLL_INTERVAL);
         loop {
             let message = match [self.pending.due(), self.save_at, poll_at].into_iter().flatten().min() {
-                Some(time) => messages.recv_timeout(time.saturating_duration_since(Instant::now())).ok(),
-                None => messages.recv().ok(),
+                Some(time) => self.messages.recv_timeout(time.saturating_duration_since(Instant::now())).ok(),
+                None => self.messages.recv().ok(),
             };
-            message.into_iter().chain(messages.try_iter()).for_each(|message| self.receive(message));
+            message.into_iter().for_each(|message| self.receive(message));
+            self.receive_waiting();
             let has_come = |time: Option<Instant>| time.is_some_and(|time| time <= Instant::now());
             if has_come(self.pending.due()) {
                 return self.pending.take();
@@ -177,6 +188,12 @@ impl Watcher<'_> {
                     self.pending.doubt();
                 }
             }
+        }
+    }
+
+    fn receive_waiting(&mut self) {
+        while let Ok(message) = self.messages.try_recv() {
+            self.receive(message);
         }
     }
 

@@ -85,6 +85,10 @@ impl Pending {
         std::mem::take(&mut self.is_save)
     }
 
+    pub fn has_save(&self) -> bool {
+        self.is_save
+    }
+
     pub fn reported(&mut self) {
         self.last_report = Some(Instant::now());
     }

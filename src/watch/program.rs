@@ -20,8 +20,13 @@ use crate::diagnostic::display_path;
 
 /// Between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(1);
-/// Its input ends only if pyxc is killed outright, and then it takes the group with it.
-const SENTINEL: &str = "read line; kill -s KILL 0";
+
+/// Starts a process group. Its leader kills it when its input ends, as that does however pyxc dies.
+pub fn sentinel() -> Result<Child> {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", "read line; kill -s KILL 0"]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    shell.process_group(0).spawn().context("cannot run /bin/sh")
+}
 
 /// Dropping it ends every process of the group, waits for them, and restores the terminal.
 pub struct Program {
@@ -36,9 +41,7 @@ impl Program {
     pub fn start(mut command: Command, sender: Sender<Message>) -> Result<Self> {
         // Orphans become our children, so that they can be waited for.
         process::set_child_subreaper(Some(process::getpid()))?;
-        let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", SENTINEL]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        let sentinel = shell.process_group(0).spawn().context("cannot run /bin/sh")?;
+        let sentinel = sentinel()?;
         let (group, terminal) = (Pid::from_child(&sentinel), Terminal::ours());
         terminal.iter().for_each(|terminal| terminal.lend(group));
         let relay = terminal.clone().map(|terminal| thread::spawn(move || relay_keys(group, terminal)));
