@@ -11,7 +11,7 @@ use walkdir::{DirEntry, WalkDir};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// What decides pyxc's behaviour. `Cargo.toml` is left out because `cargo package` rewrites it.
-const SOURCES: [&str; 4] = ["Cargo.lock", "build.rs", "src", "stdlib"];
+const SOURCES: [&str; 3] = ["Cargo.lock", "build.rs", "src"];
 
 /// Libraries that each cost a process up to a millisecond to load, and the archives that stand in for them.
 const ARCHIVES: [(&str, &str); 5] = [
@@ -50,7 +50,7 @@ fn build_hash() -> Result<blake3::Hash> {
     let mut add = |bytes: &[u8]| {
         hasher.update(blake3::hash(bytes).as_bytes());
     };
-    for root in SOURCES.into_iter().filter(|root| Path::new(root).exists()) {
+    for root in SOURCES {
         println!("cargo:rerun-if-changed={root}");
         for entry in WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(|entry| !is_litter(entry)) {
             let path = entry?.into_path();

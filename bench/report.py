@@ -9,12 +9,21 @@ from xml.sax.saxutils import escape
 # Seconds, by row and then by tool.
 Figures = dict[str, dict[str, float]]
 
-TABLES = {"dev": "Development build", "release": "Release build", "programs": "Running the program"}
+TABLES = {
+    "dev": "Development build",
+    "release": "Release build",
+    "chain": "A chain of 300 imports",
+    "huge": "One huge module among 50",
+    "small": "Ten modules",
+    "programs": "Running the program",
+}
 PANELS = [
     ("dev", "cold", "From nothing"),
     ("release", "cold", "From nothing, release"),
-    ("dev", "body", "One function edited"),
-    ("release", "body", "One function edited, release"),
+    ("dev", "body", "One constant edited"),
+    ("release", "body", "One constant edited, release"),
+    ("dev", "grow", "Twenty lines added to a function"),
+    ("dev", "comment", "A comment in the module that all import"),
     ("dev", "export", "A new export in the module that all import"),
     ("dev", "no-op", "Nothing changed"),
 ]
@@ -75,7 +84,7 @@ def chart(results: dict[str, Figures]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds dev.json, release.json and programs.json")
+    parser.add_argument("folder", type=Path, help="holds the JSON files that bench/run writes")
     parser.add_argument("--chart", type=Path, help="where to write the SVG")
     args = parser.parse_args()
     results = {name: json.loads((args.folder / f"{name}.json").read_text()) for name in TABLES}
