@@ -15,8 +15,19 @@ macro_rules! sources {
 }
 
 pub const NAME: &str = "stdlib";
-pub const SOURCES: &[(&str, &str)] =
-    sources!["builtins", "collections", "math", "runtime", "stdio", "stdlib", "string", "test"];
+pub const SOURCES: &[(&str, &str)] = sources![
+    "builtins",
+    "collections",
+    "math",
+    "runtime",
+    "stdio",
+    "stdlib",
+    "string",
+    "test",
+    "memory",
+    "sort",
+    "table"
+];
 pub const COUNT: usize = SOURCES.len();
 
 /// What `print`, `assert` and the other built-in forms are made of.
