@@ -11,7 +11,7 @@ use crate::syntax::Dialect;
 use crate::syntax::ast::{ImportForm, ImportPath, ImportRequest};
 
 macro_rules! sources {
-    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../stdlib/", $name, ".pyxc")))),*] };
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../stdlib/", $name, ".pyxc")))),*] };
 }
 
 pub const NAME: &str = "stdlib";
