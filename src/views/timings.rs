@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::build::Outcome;
 use crate::build::timeline::{Interval, Phase};
 
-const SLOWEST_SHOWN: usize = 20;
+const SLOWEST_SHOWN: usize = 15;
 const MODULE_PHASES: [Phase; 3] = [Phase::Check, Phase::Lower, Phase::Compile];
 
 /// Also its class in the style sheet.
@@ -28,8 +28,8 @@ fn length(interval: &Interval) -> Duration {
     interval.end - interval.start
 }
 
-fn milliseconds(time: Duration) -> String {
-    format!("{:.2} ms", time.as_secs_f64() * 1e3)
+fn readable(time: Duration) -> String {
+    format!("{time:.2?}")
 }
 
 fn percent(part: Duration, whole: Duration) -> f64 {
@@ -66,7 +66,7 @@ pub fn page(title: &str, outcome: &Outcome) -> String {
         title = escape(title),
         style = include_str!("timings.css"),
         result = if outcome.is_ok() { "Finished in" } else { "Failed after" },
-        elapsed = milliseconds(*elapsed),
+        elapsed = readable(*elapsed),
         modules = work.modules,
         checked = work.checked,
         compiled = work.compiled,
@@ -81,13 +81,13 @@ pub fn page(title: &str, outcome: &Outcome) -> String {
 fn axis(whole: Duration) -> String {
     let steps = (4..12).flat_map(|power| [1, 2, 5].map(|digit| Duration::from_micros(digit * 10u64.pow(power) / 100)));
     let step = steps.into_iter().find(|&step| step * 10 >= whole).unwrap_or(whole);
-    let marks = (0..).map(|count| step * count).take_while(|&time| percent(time, whole) < 96.0);
+    let marks = (1..).map(|count| step * count).take_while(|&time| percent(time, whole) < 96.0);
     marks.map(|time| format!("<span style=\"left:{:.2}%\">{time:?}</span>", percent(time, whole))).collect()
 }
 
 fn lane(worker: usize, steps: &[&Interval], whole: Duration) -> String {
     let step = |it: &&Interval| {
-        let (phase, subject, time) = (name(it.phase), escape(&it.subject), milliseconds(length(it)));
+        let (phase, subject, time) = (name(it.phase), escape(&it.subject), readable(length(it)));
         let place = format!("left:{:.4}%;width:{:.4}%", percent(it.start, whole), percent(length(it), whole));
         format!("<div class=\"{phase}\" style=\"{place}\" title=\"{phase} {subject}: {time}\"><b>{subject}</b></div>\n")
     };
@@ -104,7 +104,7 @@ fn phases(timeline: &[Interval]) -> String {
     let (sum, longest) = (totals.values().sum(), totals.values().copied().max().unwrap_or_default());
     let row = |(&phase, &time)| {
         let (share, bar) = (percent(time, sum), bar(phase, time, longest));
-        format!("<tr><th>{}<td>{}<td>{share:.0}%<td>{bar}\n", name(phase), milliseconds(time))
+        format!("<tr><th>{}<td>{}<td>{share:.0}%<td>{bar}\n", name(phase), readable(time))
     };
     totals.iter().map(row).collect()
 }
@@ -122,7 +122,7 @@ fn slowest(timeline: &[Interval]) -> String {
     let row = |(total, name, parts): (Duration, &str, [Duration; _])| {
         let bars: String =
             MODULE_PHASES.into_iter().zip(parts).map(|(phase, time)| bar(phase, time, longest)).collect();
-        format!("<tr><th>{}<td>{}<td>{bars}\n", escape(name), milliseconds(total))
+        format!("<tr><th>{}<td>{}<td>{bars}\n", escape(name), readable(total))
     };
     modules.into_iter().take(SLOWEST_SHOWN).map(row).collect()
 }
