@@ -257,6 +257,17 @@ fn a_warning_is_printed_every_time() {
 }
 
 #[test]
+fn a_syntax_error_in_an_import_does_not_change_an_importers_warnings() {
+    let project = small_project();
+    project.write("src/main.pyxc", project.read("src/main.pyxc") + "def idle(): pass\n");
+    project.build(&[]).success();
+    project.write("lib/util.pyxc", project.read("lib/util.pyxc") + "$\n");
+    let incremental = project.build(&[]).exits(1).events("diagnostic");
+    project.pyxc(&["clean"]).success();
+    assert_eq!(project.build(&[]).exits(1).says("unused function").events("diagnostic"), incremental);
+}
+
+#[test]
 fn explain_names_the_input_that_changed() {
     let project = small_project();
     project.replace("lib/util.pyxc", "-> int", "-> int32");

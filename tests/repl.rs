@@ -96,7 +96,8 @@ fn a_program_that_reads_the_descriptor_gets_what_follows_its_item() {
 fn items_run_at_once_and_an_imported_file_may_change() {
     let project = Project::copy_of("repl");
     let mut process = project.command(&[]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut input, mut output) = (process.stdin.take().unwrap(), BufReader::new(process.stdout.take().unwrap()).lines());
+    let (mut input, mut output) =
+        (process.stdin.take().unwrap(), BufReader::new(process.stdout.take().unwrap()).lines());
     let mut ask = |item: &str| {
         input.write_all(item.as_bytes()).unwrap();
         output.next().unwrap().unwrap()

@@ -136,7 +136,10 @@ fn a_long_build_shows_a_progress_bar() {
     let project = Project::new(&[]);
     let function = |name| format!("export def {name}(n: int):\n    for var i: int = 0, i < n, 1: print(i * i)\n");
     for module in 0..100 {
-        project.write(&format!("src/m{module}.pyxc"), String::from_iter((0..100).map(|it| function(format!("f{module}_{it}")))));
+        project.write(
+            &format!("src/m{module}.pyxc"),
+            String::from_iter((0..100).map(|it| function(format!("f{module}_{it}")))),
+        );
     }
     project.write("src/main.pyxc", String::from_iter((0..100).map(|module| format!("import m{module}\n"))) + MAIN);
     let mut terminal = Terminal::new(&project, "exec $PYXC build --release -j1");
@@ -164,7 +167,8 @@ fn colours_are_for_terminals_unless_the_user_says_otherwise() {
 fn every_command_has_help_with_examples() {
     let project = Project::empty();
     let help = project.pyxc(&["--help"]).success().says("Examples:").stdout;
-    let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1).map_while(|it| it.split_whitespace().next());
+    let lines =
+        help.lines().skip_while(|line| *line != "Commands:").skip(1).map_while(|it| it.split_whitespace().next());
     let commands: Vec<_> = lines.filter(|command| *command != "help").collect();
     assert!(commands.contains(&"watch"), "{help}");
     for command in commands {
@@ -176,7 +180,8 @@ fn every_command_has_help_with_examples() {
 fn bash_completes_commands_and_options() {
     let project = Project::empty();
     project.write("complete", project.pyxc(&["completions", "bash"]).success().stdout);
-    let script = r#". ./complete; COMP_WORDS=(pyxc build --rel); COMP_CWORD=2; _pyxc pyxc --rel build; echo $COMPREPLY"#;
+    let script =
+        r#". ./complete; COMP_WORDS=(pyxc build --rel); COMP_CWORD=2; _pyxc pyxc --rel build; echo $COMPREPLY"#;
     assert_eq!(run(project.tool("bash").args(["-c", script])).success().stdout, "--release\n");
     project.pyxc(&["completions", "zsh"]).success().says("watch");
     project.pyxc(&["completions", "fish"]).success().says("watch");
@@ -185,7 +190,14 @@ fn bash_completes_commands_and_options() {
 #[test]
 fn a_closed_pipe_ends_a_command_quietly() {
     let project = Project::new(&[("src/main.pyxc", MAIN)]);
-    for command in ["--help", "completions bash", "graph", "cache stats", "build --message-format json", "--emit ast src/main.pyxc"] {
+    for command in [
+        "--help",
+        "completions bash",
+        "graph",
+        "cache stats",
+        "build --message-format json",
+        "--emit ast src/main.pyxc",
+    ] {
         let (_, writer) = std::io::pipe().unwrap();
         let ended = run(project.command(&Vec::from_iter(command.split(' '))).stdout(writer)).success();
         assert_eq!(ended.stderr, "", "{command}");

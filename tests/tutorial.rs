@@ -18,7 +18,9 @@ fn the_tutorial_does_what_it_says() {
                         continue;
                     }
                     let script = format!("pyxc() {{ \"$0\" \"$@\"; }}; {command}");
-                    run(project.tool("sh").args(["-c", &script, PYXC]).current_dir(project.path(&folder))).success().says(output.trim());
+                    run(project.tool("sh").args(["-c", &script, PYXC]).current_dir(project.path(&folder)))
+                        .success()
+                        .says(output.trim());
                     commands += 1;
                 }
             }

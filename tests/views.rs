@@ -105,7 +105,10 @@ fn timings_cover_every_module_and_phase() {
 fn names_stay_text() {
     let name = r#"<script>"x" & 'y'\"#;
     let project = Project::empty();
-    project.write(&format!("{name}/pyxc.toml"), format!("{MANIFEST}entry = '''{name}.pyxc'''\n[c]\nsources = [\"*.c\"]\n"));
+    project.write(
+        &format!("{name}/pyxc.toml"),
+        format!("{MANIFEST}entry = '''{name}.pyxc'''\n[c]\nsources = [\"*.c\"]\n"),
+    );
     project.write(&format!("{name}/{name}.pyxc"), MAIN);
     project.write(&format!("{name}/{name}.c"), "int unused;\n");
     project.pyxc(&["build", "--timings", "--manifest-path", name]).success();

@@ -131,8 +131,7 @@ impl<'g> Scopes<'g> {
 impl<'g> Checker<'g> {
     /// Checks a part of another declaration, and then comes back to this one.
     pub(super) fn within<T>(&mut self, env: Env<'g>, work: impl FnOnce(&mut Self) -> T) -> T {
-        // A mistake in the syntax is its own module's to report, but it may have spoilt what is used here.
-        self.has_failed |= !env.tree.errors.is_empty();
+        self.is_spoilt |= !env.tree.errors.is_empty();
         let outer = std::mem::replace(&mut self.frame, Frame::new(env));
         let result = with_stack(|| work(self));
         self.report_misfits();

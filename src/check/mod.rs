@@ -90,6 +90,7 @@ fn check_once<'g>(names: &'g Names<'g>, module: ModuleId, options: Options<'g>) 
         has_failed: !diagnostics.is_empty(),
         diagnostics,
         lists_other_modules: false,
+        is_spoilt: false,
     };
     checker.module();
     let lookups = checker.answers.iter().filter(|((_, module, ..), _)| !library::contains(*module));
@@ -97,7 +98,7 @@ fn check_once<'g>(names: &'g Names<'g>, module: ModuleId, options: Options<'g>) 
         .map(|(&(scope, module, namespace, ref name), answer)| names.record(scope, module, namespace, name, answer));
     Checked {
         lookups: (!checker.lists_other_modules).then(|| lookups.collect()),
-        program: (!checker.has_failed).then_some(checker.program),
+        program: (!checker.has_failed && !checker.is_spoilt).then_some(checker.program),
         diagnostics: checker.diagnostics,
     }
 }
@@ -119,4 +120,7 @@ struct Checker<'g> {
     /// Whether it went through all of another module's exports, which no lookup records.
     lists_other_modules: bool,
     has_failed: bool,
+    /// Whether it used a file with a mistake in its syntax, which may have damaged what was used. No lookup
+    /// records this, so it must not change any diagnostic.
+    is_spoilt: bool,
 }

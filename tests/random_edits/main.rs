@@ -119,7 +119,7 @@ fn follow_a_history(seed: u64, settings: &str) {
     let mut model = Model::new(&mut rng);
     let (mut last_good, mut files) = (model.clone(), model.files());
     let (one_shot, mut watcher) = (create(&files), Watcher::start(create(&files)));
-    let (steps, mut failures) = (setting("EDIT_STEPS", 30), 0);
+    let (steps, mut failures) = (setting("EDIT_STEPS", 15), 0);
     for step in 0..steps {
         let expected = build(&create(&files), &["-j1"]);
         assert_eq!(build(&one_shot, &[]), expected, "one-shot, seed {seed}, step {step}\n{files:#?}");

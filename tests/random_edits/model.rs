@@ -76,7 +76,7 @@ impl Model {
             5 => module.is_in_second_root ^= true,
             6 => module.is_package ^= true,
             7 => module.is_shadowed ^= true,
-            8 | 9 => module.fault = FAULTS[rng.usize(..FAULTS.len())],
+            8 | 9 | 11 => module.fault = FAULTS[rng.usize(..FAULTS.len())],
             10 => self.init = rng.bool().then(|| rng.usize(1..2 * COUNT)),
             _ => module.knobs[rng.usize(..module.knobs.len())] = rng.usize(..3),
         }
