@@ -46,6 +46,14 @@ impl Headers {
         Self { store, toolchain, libclang, by_import, by_request, inputs }
     }
 
+    /// Loads libclang if the store has never seen a header, for a caller that has other things to wait for.
+    pub fn preload(store: &Store) {
+        if store.get(last_libclang_key()).is_none() {
+            // `open` reports a failure.
+            let _ = Libclang::locate(&mut Inputs::default()).and_then(|libclang| libclang.load());
+        }
+    }
+
     /// The header that `import "spelling"` means in a file of the folder `beside`, which is absolute.
     pub fn open(&self, spelling: &str, beside: &Path, settings: &Settings) -> Result<Arc<Header>, Diagnostic> {
         once(&self.by_import, (spelling.to_owned(), beside.to_owned(), settings.identity), || {
@@ -106,7 +114,7 @@ impl Headers {
 
     /// Without libclang, the answers of the one that was used last still serve.
     fn locate_libclang(&self, inputs: &mut Inputs) -> Result<Libclang, Diagnostic> {
-        let key = Key::of(&(PYXC_BUILD, "last libclang"));
+        let key = last_libclang_key();
         let last = self.store.get_value::<Libclang>(key);
         let libclang = match Libclang::locate(inputs) {
             Ok(found) => found,
@@ -117,6 +125,10 @@ impl Headers {
         }
         Ok(libclang)
     }
+}
+
+fn last_libclang_key() -> Key {
+    Key::of(&(PYXC_BUILD, "last libclang"))
 }
 
 /// Threads that want the same key wait for the first. No other key is held up.
@@ -152,8 +164,17 @@ fn clang_folders(system_folders: &[PathBuf], libclang: &Libclang) -> Vec<PathBuf
 }
 
 fn clang_arguments(flags: &[&Flag], folders: &[PathBuf]) -> Vec<OsString> {
-    // Without `-fno-builtin`, `malloc` would have clang's own type, in which `size_t` is lost.
-    let fixed = ["-xc", "-std=gnu17", "-fno-builtin", "-Wno-everything", "-fno-spell-checking", "-nostdinc"];
+    let fixed = [
+        "-xc",
+        "-std=gnu17",
+        "-nostdinc",
+        "-Wno-everything",
+        "-fno-spell-checking",
+        // Otherwise `malloc` would have clang's own type, in which `size_t` is lost.
+        "-fno-builtin",
+        // Otherwise each parse would search the machine for installations of gcc.
+        "--gcc-toolchain=/dev/null",
+    ];
     let folders = folders.iter().flat_map(|folder| Flag::new("-isystem", folder).words());
     fixed.map(OsString::from).into_iter().chain(flags.iter().flat_map(|flag| flag.words())).chain(folders).collect()
 }

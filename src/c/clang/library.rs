@@ -68,7 +68,7 @@ impl Libclang {
         Path::new(&self.own_headers)
     }
 
-    pub(super) fn load(&self) -> Result<(), Diagnostic> {
+    pub fn load(&self) -> Result<(), Diagnostic> {
         if let Some(why) = &self.why_gone {
             return Err(why.clone());
         }

@@ -30,10 +30,17 @@ void __pyxc_trial(void) {
 static SUFFIXED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b\d[[:xdigit:]xX]*[uUlL]+\b").expect("it is valid"));
 
 impl Parsed {
-    /// `None` if the header has undefined the macro again.
+    /// `None` if the name means what it would without the macro.
     pub(super) fn expand(&mut self, name: &str) -> Result<Option<Declaration>, Diagnostic> {
-        if let Some(value) = self.plain_integer(name) {
-            return Ok(Some(Declaration::Constant(Constant::Integer { value: value.into(), fallback: None })));
+        let tokens = self.macros.get(name).map(|&position| self.translation.tokens(position)).unwrap_or_default();
+        let body: Vec<_> = tokens.iter().skip(1).map(CompactString::as_str).collect();
+        // Most macros are too plain to be worth the milliseconds of a trial.
+        if body == [name] && self.values.contains_key(name) {
+            return Ok(None);
+        } else if name == "NULL" && body.concat() == "((void*)0)" {
+            return Ok(Some(Declaration::Constant(Constant::Null)));
+        } else if let Some(constant) = literal(&body).filter(|_| !self.maybe_withdrawn().contains(name.as_bytes())) {
+            return Ok(Some(Declaration::Constant(constant)));
         }
         let trial = self.try_out(name)?;
         let Some(function) = trial.declarations().find(|cursor| cursor.name() == "__pyxc_trial") else {
@@ -63,21 +70,6 @@ impl Parsed {
             paths.sort();
             paths
         })
-    }
-
-    /// Most macros are a bare number, which is not worth the milliseconds of a trial.
-    fn plain_integer(&self, name: &str) -> Option<i32> {
-        let tokens = self.translation.tokens(*self.macros.get(name)?);
-        let (sign, digits) = match tokens.iter().map(CompactString::as_str).collect::<Vec<_>>()[..] {
-            [_, digits] | [_, "(", digits, ")"] => (1, digits),
-            [_, "(", "-", digits, ")"] => (-1, digits),
-            _ => return None,
-        };
-        let value = match digits.strip_prefix("0x") {
-            Some(digits) => i32::from_str_radix(digits, 16),
-            None => i32::from_str_radix(digits, if digits.starts_with('0') { 8 } else { 10 }),
-        };
-        value.ok().filter(|_| !self.maybe_withdrawn().contains(name.as_bytes())).map(|value| sign * value)
     }
 
     /// The macros whose last definition may not be in force. libclang lists no `#undef`, so the text is searched.
@@ -157,6 +149,23 @@ impl Parsed {
             }),
         }
     }
+}
+
+/// The value of a body that is one `int` without a suffix, or one string without escapes.
+fn literal(body: &[&str]) -> Option<Constant> {
+    let (sign, token) = match body {
+        [token] | ["(", token, ")"] => (1, token),
+        ["(", "-", token, ")"] => (-1, token),
+        _ => return None,
+    };
+    if let Some(text) = token.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        return (sign > 0 && text.is_ascii() && !text.contains('\\')).then(|| Constant::Text(text.into()));
+    }
+    let value = match token.strip_prefix("0x") {
+        Some(digits) => i32::from_str_radix(digits, 16),
+        None => i32::from_str_radix(token, if token.starts_with('0') { 8 } else { 10 }),
+    };
+    Some(Constant::Integer { value: (sign * value.ok()?).into(), fallback: None })
 }
 
 fn integer(value: i128, ty: &Type, keeps_type: bool) -> Constant {
