@@ -2,23 +2,26 @@
 
 use anyhow::Result;
 use index_vec::{IndexVec, index_vec};
+use inkwell::IntPredicate;
+use inkwell::attributes::AttributeLoc;
 use inkwell::basic_block::BasicBlock;
 use inkwell::builder::Builder;
 use inkwell::context::Context;
 use inkwell::llvm_sys::core::LLVMBuildFreeze;
-use inkwell::values::{
-    AsValueRef, BasicValue, BasicValueEnum, FunctionValue, InstructionOpcode, IntValue, PointerValue,
-};
-use inkwell::{FloatPredicate, IntPredicate};
+use inkwell::values::{AsValueRef, BasicValue, BasicValueEnum, FunctionValue, IntValue, PointerValue};
 
 use super::debug::{DebugInfo, Scopes};
+use super::operators::{binary_opcode, conversion_opcode, predicates};
 use super::symbols::Symbols;
 use super::types;
 use crate::backend::{pieces, slots};
 use crate::unit::{
-    Address, Base, BinaryOp, BlockId, Call, Callee, Comparison, Conversion, Function, Instruction, Scalar, SlotId,
-    Switch, UnaryOp, ValueId,
+    Address, Base, BlockId, Call, Callee, Comparison, Conversion, Function, Instruction, Scalar, SlotId, Switch,
+    UnaryOp, ValueId,
 };
+
+/// Selecting instructions takes more than linear time in the length of a block.
+const MAX_BLOCK_LENGTH: usize = 1000;
 
 pub fn translate<'ctx>(
     context: &'ctx Context,
@@ -54,7 +57,13 @@ pub fn translate<'ctx>(
     if let Some((debug, description)) = debug.zip(function.debug.as_ref()) {
         body.scopes = Some(debug.describe_function(target, entry, description, &body.slots));
     }
+    let mut run = 0;
     for instruction in &function.code {
+        run = if let Instruction::Label(_) = instruction { 0 } else { run + 1 };
+        if run >= MAX_BLOCK_LENGTH && matches!(instruction, Instruction::Call(_) | Instruction::Store(..)) {
+            run = 0;
+            body.split_block()?;
+        }
         let value = body.instruction(instruction)?;
         body.values.push(value);
     }
@@ -85,6 +94,14 @@ impl<'ctx> Body<'_, 'ctx> {
             set_alignment(pointer, slot.layout.align)?;
             self.slots.push(pointer);
         }
+        Ok(())
+    }
+
+    fn split_block(&self) -> Result<()> {
+        let current = self.builder.get_insert_block().expect("the builder stands in a block");
+        let next = self.context.insert_basic_block_after(current, "block");
+        self.builder.build_unconditional_branch(next)?;
+        self.builder.position_at_end(next);
         Ok(())
     }
 
@@ -277,19 +294,7 @@ impl<'ctx> Body<'_, 'ctx> {
     }
 
     fn convert(&self, conversion: Conversion, operand: ValueId, to: Scalar) -> Result<BasicValueEnum<'ctx>> {
-        let opcode = match conversion {
-            Conversion::Truncate => InstructionOpcode::Trunc,
-            Conversion::SignExtend => InstructionOpcode::SExt,
-            Conversion::ZeroExtend => InstructionOpcode::ZExt,
-            Conversion::SignedToFloat => InstructionOpcode::SIToFP,
-            Conversion::UnsignedToFloat => InstructionOpcode::UIToFP,
-            Conversion::FloatToSigned => InstructionOpcode::FPToSI,
-            Conversion::FloatToUnsigned => InstructionOpcode::FPToUI,
-            Conversion::FloatToFloat if to == Scalar::F64 => InstructionOpcode::FPExt,
-            Conversion::FloatToFloat => InstructionOpcode::FPTrunc,
-            Conversion::IntegerToPointer => InstructionOpcode::IntToPtr,
-            Conversion::PointerToInteger => InstructionOpcode::PtrToInt,
-        };
+        let opcode = conversion_opcode(conversion, to);
         let converted = self.builder.build_cast(opcode, self.value(operand)?, types::scalar(self.context, to), "")?;
         if !matches!(conversion, Conversion::FloatToSigned | Conversion::FloatToUnsigned) {
             return Ok(converted);
@@ -315,6 +320,9 @@ impl<'ctx> Body<'_, 'ctx> {
         for &(place, attribute) in &prototype.attributes {
             site.add_attribute(place, attribute);
         }
+        if self.symbols.kept_calls.contains(&(self.function.symbol, self.values.next_idx())) {
+            site.add_attribute(AttributeLoc::Function, types::attribute(self.context, "noinline", 0));
+        }
         Ok(site.try_as_basic_value().basic())
     }
 
@@ -329,41 +337,4 @@ impl<'ctx> Body<'_, 'ctx> {
 
 fn set_alignment<'ctx>(value: impl BasicValue<'ctx>, alignment: u32) -> Result<()> {
     Ok(value.as_instruction_value().expect("memory operations are never folded").set_alignment(alignment)?)
-}
-
-fn binary_opcode(op: BinaryOp, is_float: bool) -> InstructionOpcode {
-    match op {
-        BinaryOp::Add if is_float => InstructionOpcode::FAdd,
-        BinaryOp::Subtract if is_float => InstructionOpcode::FSub,
-        BinaryOp::Multiply if is_float => InstructionOpcode::FMul,
-        BinaryOp::Divide if is_float => InstructionOpcode::FDiv,
-        BinaryOp::Add => InstructionOpcode::Add,
-        BinaryOp::Subtract => InstructionOpcode::Sub,
-        BinaryOp::Multiply => InstructionOpcode::Mul,
-        BinaryOp::Divide => InstructionOpcode::SDiv,
-        BinaryOp::DivideUnsigned => InstructionOpcode::UDiv,
-        BinaryOp::Remainder => InstructionOpcode::SRem,
-        BinaryOp::RemainderUnsigned => InstructionOpcode::URem,
-        BinaryOp::And => InstructionOpcode::And,
-        BinaryOp::Or => InstructionOpcode::Or,
-        BinaryOp::Xor => InstructionOpcode::Xor,
-        BinaryOp::ShiftLeft => InstructionOpcode::Shl,
-        BinaryOp::ShiftRight => InstructionOpcode::AShr,
-        BinaryOp::ShiftRightUnsigned => InstructionOpcode::LShr,
-    }
-}
-
-fn predicates(comparison: Comparison) -> (IntPredicate, FloatPredicate) {
-    match comparison {
-        Comparison::Equal => (IntPredicate::EQ, FloatPredicate::OEQ),
-        Comparison::NotEqual => (IntPredicate::NE, FloatPredicate::UNE),
-        Comparison::Less => (IntPredicate::SLT, FloatPredicate::OLT),
-        Comparison::LessOrEqual => (IntPredicate::SLE, FloatPredicate::OLE),
-        Comparison::Greater => (IntPredicate::SGT, FloatPredicate::OGT),
-        Comparison::GreaterOrEqual => (IntPredicate::SGE, FloatPredicate::OGE),
-        Comparison::Below => (IntPredicate::ULT, FloatPredicate::OLT),
-        Comparison::BelowOrEqual => (IntPredicate::ULE, FloatPredicate::OLE),
-        Comparison::Above => (IntPredicate::UGT, FloatPredicate::OGT),
-        Comparison::AboveOrEqual => (IntPredicate::UGE, FloatPredicate::OGE),
-    }
 }

@@ -1,10 +1,12 @@
 //! The LLVM back end: for optimised code, debug information, assembly and IR.
 
+mod budget;
 #[cfg(deferred_llvm_constructors)]
 mod constructors;
 mod debug;
 mod debug_types;
 mod function;
+mod operators;
 mod pipeline;
 mod symbols;
 mod types;
@@ -95,7 +97,7 @@ fn generate(unit: &Unit, options: &Options, output: Output, machine: &TargetMach
     module.set_data_layout(&machine.get_target_data().get_data_layout());
     translate(&context, &module, unit, options)?;
     module.verify().map_err(|message| anyhow!("LLVM rejects the IR: {}", message.to_string_lossy()))?;
-    pipeline::run(&module, options, machine)?;
+    pipeline::run(&module, unit, options, machine)?;
     let file_type = match output {
         Output::LlvmIr => return Ok(module.print_to_string().to_bytes().to_vec()),
         Output::Assembly => FileType::Assembly,

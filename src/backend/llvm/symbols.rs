@@ -10,11 +10,12 @@ use inkwell::module::{self, Module};
 use inkwell::types::AsTypeRef;
 use inkwell::values::{AsValueRef, FunctionValue, GlobalValue};
 use inkwell::{AddressSpace, GlobalVisibility};
+use rustc_hash::FxHashSet;
 
-use super::pipeline;
+use super::budget;
 use super::types::{self, Prototype};
 use crate::backend::{Options, returns_twice};
-use crate::unit::{Contents, Linkage, SignatureId, Symbol, SymbolId, Unit};
+use crate::unit::{Contents, Linkage, SignatureId, Symbol, SymbolId, Unit, ValueId};
 
 /// C functions that the optimiser may call of its own accord.
 const SYNTHESISED: [&str; 16] = [
@@ -25,6 +26,8 @@ const SYNTHESISED: [&str; 16] = [
 pub struct Symbols<'a, 'ctx> {
     pub unit: &'a Unit,
     pub is_optimized: bool,
+    /// The calls that must not be inlined, each with the function that holds it.
+    pub kept_calls: FxHashSet<(SymbolId, ValueId)>,
     pub prototypes: IndexVec<SignatureId, Prototype<'ctx>>,
     pub globals: IndexVec<SymbolId, GlobalValue<'ctx>>,
 }
@@ -32,7 +35,9 @@ pub struct Symbols<'a, 'ctx> {
 impl<'a, 'ctx> Symbols<'a, 'ctx> {
     pub fn declare(context: &'ctx Context, module: &Module<'ctx>, unit: &'a Unit, options: &Options) -> Self {
         let prototypes = unit.signatures.iter().map(|signature| Prototype::new(context, signature)).collect();
-        let mut symbols = Self { unit, is_optimized: options.opt_level > 0, prototypes, globals: IndexVec::new() };
+        let is_optimized = options.opt_level > 0;
+        let kept_calls = if is_optimized { budget::calls_to_keep(unit) } else { FxHashSet::default() };
+        let mut symbols = Self { unit, is_optimized, kept_calls, prototypes, globals: IndexVec::new() };
         let mut contents = index_vec![None; unit.symbols.len()];
         for data in &unit.data {
             contents[data.symbol] = Some(&data.contents);
@@ -90,7 +95,7 @@ impl<'a, 'ctx> Symbols<'a, 'ctx> {
         for function in self.unit.functions.iter().filter(|function| self.wants_body(function.symbol)) {
             let add = |attribute| self.function(function.symbol).add_attribute(AttributeLoc::Function, attribute);
             common.iter().copied().for_each(add);
-            if self.is_optimized && pipeline::is_too_large(function) {
+            if self.is_optimized && budget::is_too_large(function) {
                 add(types::attribute(context, "optnone", 0));
                 add(types::attribute(context, "noinline", 0));
             }
