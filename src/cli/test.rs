@@ -151,7 +151,7 @@ impl Results<'_> {
     }
 
     fn begin(&self, count: usize) {
-        self.context.console.status("Running", &format!("{count} test{}", if count == 1 { "" } else { "s" }));
+        self.context.console.status("Running", &console::counted(count, "test"));
         if self.format == Format::Tap {
             write(&if count == 0 { "1..0 # SKIP no tests\n".into() } else { format!("1..{count}\n") });
         }
@@ -160,6 +160,7 @@ impl Results<'_> {
     fn add(&mut self, Case { name, .. }: &Case, Verdict { failure, output, elapsed }: Verdict) {
         let number = self.count() + 1;
         match (self.format, &failure) {
+            (Format::Human, None) if self.context.console.is_quiet => {}
             (Format::Human, None) => write(&format!("test {name} ... {}\n", styled(PASSED, "ok"))),
             (Format::Human, Some(why)) => write(&format!("test {name} ... {} ({why})\n", styled(FAILED, "FAILED"))),
             (Format::Tap, None) => write(&format!("ok {number} - {name}\n")),

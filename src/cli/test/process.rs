@@ -50,7 +50,7 @@ pub fn run(mut command: Command, limits: Limits, mut tap: Option<&mut tap::Reade
     let stdout = listen(true)?;
     // One pipe keeps the two streams in order, but TAP is only what is on standard output.
     let stderr = if tap.is_some() { listen(false)? } else { stdout.try_clone()? };
-    let group = Group::new()?;
+    let group = Group(crate::watch::sentinel()?);
     command.stdin(Stdio::null()).stdout(stdout).stderr(stderr).process_group(group.id().as_raw_pid());
     let mut child = crate::link::spawn(&mut command)
         .with_context(|| format!("cannot run {}", display_path(command.get_program().as_ref())))?;
@@ -99,16 +99,10 @@ fn forward(pipe: PipeReader, is_stdout: bool, sender: &SyncSender<Message>) {
     }
 }
 
-/// Its leader is a shell that kills it when its input ends, as it does however pyxc dies.
+/// Led by a sentinel, so that it ends however pyxc does.
 struct Group(Child);
 
 impl Group {
-    fn new() -> Result<Self> {
-        let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", "read line; kill -s KILL 0"]).stdin(Stdio::piped()).stdout(Stdio::null());
-        Ok(Self(shell.stderr(Stdio::null()).process_group(0).spawn().context("cannot run /bin/sh")?))
-    }
-
     fn id(&self) -> Pid {
         Pid::from_child(&self.0)
     }
