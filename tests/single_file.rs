@@ -116,6 +116,18 @@ fn a_script_takes_a_shebang_and_arguments_and_is_compiled_once() {
 }
 
 #[test]
+fn a_large_script_follows_edits_of_its_imports() {
+    let padding = "# A long comment makes it large enough for its records to be kept.\n".repeat(1000);
+    let project = files(&[("main.pyxc", &format!("{padding}import util\nprint(sizeof(T))\n")), ("util.pyxc", "")]);
+    for (ty, size) in [("int8", "1\n"), ("int8", "1\n"), ("int", "8\n"), ("bool", "1\n")] {
+        project.write("util.pyxc", format!("export type T = {ty}\n"));
+        assert_eq!(project.pyxc(&["main.pyxc"]).success().stdout, size);
+    }
+    project.write("util.pyxc", "");
+    project.pyxc(&["main.pyxc"]).exits(1).says("unknown type `T`");
+}
+
+#[test]
 fn an_object_offers_bare_names_to_c_and_starts_itself() {
     let project = files(&[
         (

@@ -1,4 +1,4 @@
-//! Files named on the command line, with no manifest and no state: only the object cache is kept.
+//! Files named on the command line, with no manifest and no `build/` folder.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use super::records::Job;
 use super::timeline::Timeline;
 use super::{Event, Report, Workers};
 use crate::backend::{self, Cpu, Output};
-use crate::cache::Inputs;
+use crate::cache::{Inputs, Key, PYXC_BUILD, Store};
 use crate::check::Aliases;
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::jit;
@@ -102,7 +102,7 @@ impl Single {
             output: output.into(),
             work_folder,
         });
-        run(&plan, workers, report, |stage| Some(drop(stage.build_products(&mut Default::default()))))
+        run(&plan, workers, report, |stage| Some(stage.build_products(&mut Default::default()))).map(drop)
     }
 
     /// Loads the program into this process, ready for `run_main`.
@@ -171,14 +171,23 @@ fn syntax_dump(path: &Path, emit: Emit, report: Report) -> Option<Vec<u8>> {
     errors.is_empty().then(|| if emit == Emit::Tokens { dump::tokens(tree) } else { dump::tree(tree) }.into())
 }
 
+/// A large program's records are kept in the store, as a project keeps its own in `build/`.
 fn run<T: Send>(
     plan: &Plan,
     workers: &mut Workers,
     report: Report,
     finish: impl FnMut(&mut Stage) -> Option<T> + Send,
 ) -> Option<T> {
-    let mut memory = Memory::default();
+    /// A smaller program is checked again sooner than its records are read.
+    const WORTH_KEEPING: usize = 32 << 10;
+    let store = Store::open().ok().filter(|_| !plan.dump_ir && plan.entries.iter().all(|entry| entry.is_file()));
+    let entries: Vec<_> = plan.entries.iter().map(|entry| entry.as_os_str()).collect();
+    let key = Key::of(&(PYXC_BUILD, "records", entries, &plan.codegen, plan.detail));
+    let mut memory: Memory = store.as_ref().and_then(|store| store.get_value(key)).unwrap_or_default();
     let result = run_with(plan, &mut memory, Vec::new, workers, report, finish);
+    let size: usize = memory.graph.files().map(|(_, module)| module.file.size).sum();
+    // If they cannot be stored, the next run is only slower.
+    _ = store.filter(|_| size > WORTH_KEEPING).map(|store| store.put_value(key, &memory));
     // The process is about to end, or to run the user's program.
     std::mem::forget(memory);
     result

@@ -45,6 +45,8 @@ pub struct Frame<'g> {
     pub body: Body,
     pub scopes: Scopes<'g>,
     pub code: Code,
+    /// Whether the code so far calls anything.
+    pub has_called: bool,
     /// The loops, switches and `defer`s around the statement, innermost last.
     pub enclosing: Vec<Enclosing>,
     /// Literals that do not fit the type that they have so far. Checking one again may yet take its entry out.
@@ -83,6 +85,7 @@ impl<'g> Frame<'g> {
             body: Body::default(),
             scopes: Scopes::default(),
             code: Code::Declaration,
+            has_called: false,
             enclosing: Vec::new(),
             misfits: IndexMap::default(),
         }

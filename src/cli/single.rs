@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context as _;
-use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, ValueEnum};
 
 use super::{Cli, Context, Exit, console, repl};
@@ -70,7 +69,7 @@ enum Kind {
 impl Options {
     pub(super) fn run(self, context: &Context) -> Exit {
         if let Some(mistake) = self.misuse() {
-            Cli::command().error(ErrorKind::ArgumentConflict, mistake).exit();
+            super::misuse(mistake);
         }
         let single = Single {
             backend: if self.backend == "llvm" { BackendChoice::Llvm } else { BackendChoice::Auto },

@@ -55,7 +55,7 @@ pub struct Names<'g> {
     headers: &'g [Option<Arc<Header>>],
     index: OnceLock<Index>,
     reach: OnceLock<Reach>,
-    tables: Vec<OnceLock<Box<ImportTable>>>,
+    tables: OnceLock<Vec<OnceLock<Box<ImportTable>>>>,
     by_tag: OnceLock<FxHashMap<Tag, ModuleId>>,
 }
 
@@ -84,8 +84,8 @@ struct ImportTable {
 
 impl<'g> Names<'g> {
     pub fn new(graph: &'g Graph, headers: &'g [Option<Arc<Header>>]) -> Self {
-        let tables = (0..graph.id_count()).map(|_| OnceLock::new()).collect();
-        Self { graph, headers, index: OnceLock::new(), reach: OnceLock::new(), tables, by_tag: OnceLock::new() }
+        let (index, reach, tables, by_tag) = Default::default();
+        Self { graph, headers, index, reach, tables, by_tag }
     }
 
     pub fn header(&self, id: HeaderId) -> Option<&'g Header> {
@@ -284,7 +284,8 @@ impl<'g> Names<'g> {
     }
 
     fn table(&self, id: ModuleId) -> &ImportTable {
-        self.tables[id.index()].get_or_init(|| {
+        let tables = self.tables.get_or_init(|| (0..self.graph.id_count()).map(|_| OnceLock::new()).collect());
+        tables[id.index()].get_or_init(|| {
             let module = &self.graph[id];
             let mut table = ImportTable { by_any_form: module.imported().collect(), ..ImportTable::default() };
             for (at, (request, resolved)) in module.summary().imports.iter().zip(&module.imports).enumerate() {

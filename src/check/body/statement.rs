@@ -13,8 +13,10 @@ impl<'g> Checker<'g> {
     pub(super) fn block(&mut self, block: &'g [ast::Stmt]) -> (Block, bool) {
         self.scoped(|this| {
             let mut statements = Vec::with_capacity(block.len());
-            let completes =
-                block.iter().fold(true, |completes, statement| this.statement(statement, &mut statements) && completes);
+            let mut completes = true;
+            for statement in block {
+                completes &= this.statement(statement, &mut statements);
+            }
             (statements, completes)
         })
     }
@@ -119,8 +121,7 @@ impl<'g> Checker<'g> {
         let target = self.node(NodeKind::Global(global), ty);
         let Some(value) = binding.value else {
             // It starts at zero, and only a call above could have changed that.
-            let is_call = |kind: &NodeKind| matches!(kind, NodeKind::Call(..) | NodeKind::Construct(..));
-            return self.frame.body.nodes.iter().any(|node| is_call(&node.kind)).then_some(StmtKind::Zero(target));
+            return self.frame.has_called.then_some(StmtKind::Zero(target));
         };
         let value = if binding.ty.is_some() { self.expect(value, ty) } else { self.inferred(value) };
         Some(StmtKind::Evaluate(self.node(NodeKind::Assign { target, value }, ty)))

@@ -136,7 +136,9 @@ impl<'g> Checker<'g> {
         signature
     }
 
+    /// For a function that is about to be called, or defined.
     pub(in crate::check) fn require_sizes(&mut self, signature: &Signature, span: Span) {
+        self.frame.has_called = true;
         for &ty in signature.parameters.iter().chain((signature.result != TypeId::NONE).then_some(&signature.result)) {
             self.stack_extent(ty, span);
         }
