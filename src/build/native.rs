@@ -74,10 +74,11 @@ impl Native {
 
     fn open_headers(&mut self, pipeline: &Pipeline, graph: &Graph) {
         self.headers = vec![None; graph.headers.len()];
-        let Some(toolchain) = (!graph.headers.is_empty()).then(|| pipeline.accept(pipeline.toolchain())).flatten()
-        else {
+        if graph.headers.is_empty() {
             return;
-        };
+        }
+        let (toolchain, ()) = rayon::join(|| pipeline.toolchain(), || Headers::preload(&pipeline.store));
+        let Some(toolchain) = pipeline.accept(toolchain) else { return };
         let reader = self.reader.insert(Headers::new(pipeline.store.clone(), toolchain.clone()));
         let open = |(index, request): (usize, &crate::modules::HeaderRequest)| {
             let (_, settings) = self.settings.iter().find(|(package, _)| *package == request.package)?;
