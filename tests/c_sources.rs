@@ -262,6 +262,15 @@ fn the_same_tree_elsewhere_compiles_nothing_and_gives_the_same_program() {
 }
 
 #[test]
+fn a_debugger_sees_the_lines_of_c_and_of_pyxc() {
+    let project = Project::copy_of("c/native");
+    project.build(&["-g"]).success();
+    let session =
+        run(project.tool("gdb").args(["-batch", "-ex", "break scale", "-ex", "run", "-ex", "bt", "build/dev/app"]));
+    session.says("scale (n=4) at native/scale.c:3").says("src/main.pyxc:4");
+}
+
+#[test]
 fn compile_commands_can_be_run_as_they_stand() {
     let project = Project::copy_of("c/native");
     project.build(&[]).success();

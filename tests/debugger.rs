@@ -47,7 +47,7 @@ fn breaks_in_an_imported_module_and_shows_the_way_there() {
     gdb(&built(&["-g"]), DEVELOPMENT, &["break stock.pyxc:28", "run", "backtrace", "up", "print argc"])
         .says("28\t        total += share")
         .says("#0  weigh (item=0x")
-        .says("is_rounded=true) at ./src/stock.pyxc:28")
+        .says("is_rounded=true) at src/stock.pyxc:28")
         .says(" in main (argc=1, argv=0x")
         .says("src/main.pyxc:10")
         .says("$1 = 1");

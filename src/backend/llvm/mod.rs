@@ -111,7 +111,8 @@ fn translate<'ctx>(context: &'ctx Context, module: &Module<'ctx>, unit: &Unit, o
     let symbols = Symbols::declare(context, module, unit, options);
     let mut debug = unit.debug.as_ref().map(|debug| {
         for (flag, value) in
-            [("Dwarf Version", 5), ("Debug Info Version", inkwell::debug_info::debug_metadata_version())]
+            // Version 5 brings an index of names, and gdb then overlooks C objects, which have none.
+            [("Dwarf Version", 4), ("Debug Info Version", inkwell::debug_info::debug_metadata_version())]
         {
             module.add_basic_value_flag(flag, FlagBehavior::Warning, context.i32_type().const_int(value.into(), false));
         }
