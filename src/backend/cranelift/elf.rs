@@ -13,9 +13,14 @@ use object::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::unit::{Contents, Linkage, SymbolId, Unit};
+use crate::unit::{self, Contents, Linkage, SymbolId, Unit};
 
 const FUNCTION_ALIGNMENT: usize = 16;
+
+/// The link step can patch an object into the last executable while its code keeps its size and nothing that others
+/// refer to moves. So such functions come first, and they and the whole are padded to multiples of these.
+const ENTRY_PADDING: usize = 128;
+const CODE_PADDING: usize = 512;
 
 /// A field is relative to its own end.
 const FIELD_SIZE: usize = 4;
@@ -85,11 +90,26 @@ impl<'a> Writer<'a> {
         }
     }
 
-    pub fn add_function(&mut self, symbol: SymbolId, function: &Function, compiled: &CompiledCode) -> Result<()> {
+    pub fn functions_in_order(&self) -> Vec<&'a unit::Function> {
+        let is_own = |function: &&unit::Function| self.unit.symbols[function.symbol].linkage != Linkage::Inlinable;
+        let mut functions: Vec<_> = self.unit.functions.iter().filter(is_own).collect();
+        functions.sort_by_key(|function| !self.is_entry(function.symbol));
+        functions
+    }
+
+    fn is_entry(&self, symbol: SymbolId) -> bool {
+        self.unit.symbols[symbol].linkage != Linkage::Internal || self.unit.constructors.contains(&symbol)
+    }
+
+    fn pad(&mut self, multiple: usize) {
         const INT3: u8 = 0xcc;
-        let start = self.code.len().next_multiple_of(FUNCTION_ALIGNMENT);
-        self.code.resize(start, INT3);
+        self.code.resize(self.code.len().next_multiple_of(multiple), INT3);
+    }
+
+    pub fn add_function(&mut self, symbol: SymbolId, function: &Function, compiled: &CompiledCode) -> Result<()> {
+        let start = self.code.len();
         self.code.extend_from_slice(compiled.code_buffer());
+        self.pad(if self.is_entry(symbol) { ENTRY_PADDING } else { FUNCTION_ALIGNMENT });
         let size = compiled.code_buffer().len() as u64;
         self.definitions[symbol] = Some(Definition { section: self.text, offset: start as u64, size });
         for relocation in compiled.buffer.relocs() {
@@ -123,6 +143,7 @@ impl<'a> Writer<'a> {
             self.fill(field, target)?;
         }
         self.add_constructors()?;
+        self.pad(CODE_PADDING);
         self.object.set_section_data(self.text, self.code, FUNCTION_ALIGNMENT as u64);
         // Says that the stack need not be executable.
         self.object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);

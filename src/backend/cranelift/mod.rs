@@ -17,7 +17,7 @@ use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 
 use super::{has_large_data, returns_twice};
-use crate::unit::{Callee, Function, Instruction, Linkage, Parameter, Unit};
+use crate::unit::{Callee, Function, Instruction, Parameter, Unit};
 use elf::Writer;
 use function::Translator;
 use variables::Variables;
@@ -86,10 +86,7 @@ pub fn compile(unit: &Unit) -> Result<Vec<u8>> {
     // After a `longjmp`, only memory has its latest value.
     let may_promote = !unit.symbols.iter().any(returns_twice);
     CONTEXT.with_borrow_mut(|context| -> Result<()> {
-        for function in &unit.functions {
-            if unit.symbols[function.symbol].linkage == Linkage::Inlinable {
-                continue;
-            }
+        for function in writer.functions_in_order() {
             context.clear();
             Translator::translate(unit, function, Variables::new(unit, function, may_promote), &mut context.func);
             // `Context::compile` would also look for unreachable blocks, needless parameters and aliases. There are none.

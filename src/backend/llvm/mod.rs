@@ -18,11 +18,12 @@ use anyhow::{Context as _, Result, anyhow};
 use inkwell::OptimizationLevel;
 use inkwell::context::Context;
 use inkwell::llvm_sys::core::LLVMContextSetDiscardValueNames;
-use inkwell::module::{FlagBehavior, Module};
+use inkwell::module::{FlagBehavior, Linkage, Module};
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
+use inkwell::types::BasicType;
 
 use super::{Cpu, Options, Output, has_large_data};
-use crate::unit::Unit;
+use crate::unit::{Scalar, Unit};
 use debug::DebugInfo;
 use symbols::Symbols;
 
@@ -98,6 +99,9 @@ fn generate(unit: &Unit, options: &Options, output: Output, machine: &TargetMach
     translate(&context, &module, unit, options)?;
     module.verify().map_err(|message| anyhow!("LLVM rejects the IR: {}", message.to_string_lossy()))?;
     pipeline::run(&module, unit, options, machine)?;
+    if has_large_data(unit) {
+        anchor_offset_table(&context, &module)?;
+    }
     let file_type = match output {
         Output::LlvmIr => return Ok(module.print_to_string().to_bytes().to_vec()),
         Output::Assembly => FileType::Assembly,
@@ -105,6 +109,18 @@ fn generate(unit: &Unit, options: &Options, output: Output, machine: &TargetMach
     };
     let buffer = machine.write_to_memory_buffer(&module, file_type).map_err(|message| anyhow!("{message}"))?;
     Ok(buffer.as_slice().to_vec())
+}
+
+/// Code reaches large data from the global offset table, and the JIT gives that no address while it is empty.
+/// This adds a function that needs an entry.
+fn anchor_offset_table<'ctx>(context: &'ctx Context, module: &Module<'ctx>) -> Result<()> {
+    let ty = types::scalar(context, Scalar::Pointer).fn_type(&[], false);
+    let absent = module.add_function("pyxc.absent", ty, Some(Linkage::ExternalWeak)).as_global_value();
+    let anchor = module.add_function("pyxc.anchor", ty, Some(Linkage::Private));
+    let builder = context.create_builder();
+    builder.position_at_end(context.append_basic_block(anchor, "entry"));
+    builder.build_return(Some(&absent))?;
+    Ok(())
 }
 
 fn translate<'ctx>(context: &'ctx Context, module: &Module<'ctx>, unit: &Unit, options: &Options) -> Result<()> {

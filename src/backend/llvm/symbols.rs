@@ -68,15 +68,9 @@ impl<'a, 'ctx> Symbols<'a, 'ctx> {
 
     fn set_linkage(&self, module: &Module<'ctx>, global: GlobalValue<'ctx>, symbol: &Symbol) {
         match symbol.linkage {
-            // The linker sees that an imported function is hidden and calls it directly. The JIT, which may
-            // have put it far away, is left free not to.
-            Linkage::Foreign | Linkage::Public => {}
-            Linkage::Imported if symbol.signature.is_some() => {}
-            Linkage::Imported => {
-                // It may be large data, or lie beyond some. The section makes LLVM use a 64-bit offset.
-                global.set_visibility(GlobalVisibility::Hidden);
-                global.set_section(Some(".lbss"));
-            }
+            // The linker sees that an imported symbol is hidden, and reaches it directly if it is near.
+            // It may not be: it can lie beyond large data, or wherever the JIT put it.
+            Linkage::Foreign | Linkage::Imported | Linkage::Public => {}
             Linkage::Inlinable if self.is_optimized => global.set_linkage(module::Linkage::AvailableExternally),
             Linkage::Inlinable => {}
             Linkage::Internal if symbol.name.is_empty() => global.set_linkage(module::Linkage::Private),
