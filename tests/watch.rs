@@ -147,6 +147,9 @@ fn a_lone_save_gives_one_build_however_it_is_made() {
     project.write("src/shape.pyxc", project.read("src/shape.pyxc"));
     assert_eq!(watch.finished()["linked"], false);
     watch.stays_quiet();
+    run(project.tool("touch").args(["--no-create", "src/shape.pyxc"])).success();
+    assert_eq!(watch.finished()["checked"], 0);
+    watch.stays_quiet();
 }
 
 #[test]
@@ -408,6 +411,17 @@ fn a_later_build_starts_from_what_the_watcher_knew() {
     }
     watch.signal(Signal::TERM);
     project.build(&[]).did(0, 0, false);
+}
+
+#[test]
+fn it_carries_on_after_a_clean() {
+    let project = project();
+    let watch = Watch::start(&project, &[]);
+    project.pyxc(&["clean"]).success();
+    project.pyxc(&["cache", "clear"]).success();
+    project.write("src/shape.pyxc", value(1));
+    assert_eq!(watch.finished()["ok"], true);
+    assert_eq!(project.output(), "1\n");
 }
 
 #[test]

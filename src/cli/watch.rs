@@ -69,6 +69,7 @@ impl Watch {
         };
         let mut session = self.options.clone().session(goal, context)?;
         session.request.default_only = self.mode == Mode::Run;
+        context.console.status("Watching", "for changes; Ctrl-C stops");
         watch::run(session, self.poll, &Watching { command: &self, context })?;
         Ok(ExitCode::SUCCESS)
     }

@@ -15,7 +15,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM};
 
 use self::pending::Pending;
 use self::program::Program;
@@ -82,7 +82,7 @@ pub fn run(session: Session, polls: bool, client: &dyn Client) -> Result<()> {
 
 /// On a thread of its own, so that a long build does not delay the end.
 fn handle_signals(sender: Sender<Message>, program: Arc<Mutex<Option<Program>>>) -> std::io::Result<()> {
-    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT])?;
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGQUIT])?;
     let handle = move || {
         let Some(signal) = signals.forever().next() else { return };
         // The lock is kept, so that no other program starts.

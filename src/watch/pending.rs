@@ -23,6 +23,8 @@ pub enum Cue {
     Saved,
     /// The same happened to a file that may become an input.
     Written,
+    /// An input's times or permissions changed, which may be the tail of a save.
+    Touched,
     Writing,
     Missing,
     /// Something happened that may or may not matter.
@@ -43,26 +45,35 @@ pub struct Pending {
 
 impl Pending {
     pub fn note(&mut self, cue: Cue, path: &Path, arrival: Instant) {
-        let patience = match cue {
-            Cue::Doubt => return self.doubt(),
-            Cue::Written => {
-                self.unfinished.remove(path);
-                return self.doubt();
-            }
-            Cue::Writing => WRITING,
-            Cue::Missing => MISSING,
+        match cue {
             Cue::Saved => {
-                let stamp = Stamp::of_own_file(path);
-                let is_echo = self.saves.insert(path.to_owned(), stamp) == Some(stamp);
-                // The build that was running then may already have read it.
-                let is_overtaken = self.last_report.is_some_and(|report| arrival < report);
-                self.is_save |= !is_echo && !is_overtaken;
+                let (old, new) = self.restamp(path);
+                self.is_save |= old != Some(new) && !self.is_overtaken(arrival);
                 self.unfinished.remove(path);
                 return self.build_by(arrival);
             }
-        };
-        self.unfinished.insert(path.to_owned(), arrival + patience);
+            Cue::Touched if !self.unfinished.contains_key(path) => {
+                let modified = |stamp| if let Stamp::Present { modified, .. } = stamp { Some(modified) } else { None };
+                let (old, new) = self.restamp(path);
+                self.is_save |= old.and_then(modified) != modified(new) && !self.is_overtaken(arrival);
+            }
+            Cue::Written => drop(self.unfinished.remove(path)),
+            Cue::Writing => drop(self.unfinished.insert(path.to_owned(), arrival + WRITING)),
+            Cue::Missing => drop(self.unfinished.insert(path.to_owned(), arrival + MISSING)),
+            Cue::Touched | Cue::Doubt => {}
+        }
         self.doubt();
+    }
+
+    /// The file's stamp at its last save, and now. One save can cause several events.
+    fn restamp(&mut self, path: &Path) -> (Option<Stamp>, Stamp) {
+        let stamp = Stamp::of_own_file(path);
+        (self.saves.insert(path.to_owned(), stamp), stamp)
+    }
+
+    /// Whether a build has been reported since, which may already have read the file.
+    fn is_overtaken(&self, arrival: Instant) -> bool {
+        self.last_report.is_some_and(|report| arrival < report)
     }
 
     pub fn doubt(&mut self) {

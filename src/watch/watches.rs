@@ -115,7 +115,7 @@ impl Watches {
             EventKind::Modify(ModifyKind::Name(RenameMode::To)) | EventKind::Access(AccessKind::Close(_)) => Cue::Saved,
             EventKind::Modify(ModifyKind::Name(_)) | EventKind::Remove(_) => Cue::Missing,
             EventKind::Modify(ModifyKind::Data(_)) | EventKind::Create(_) => Cue::Writing,
-            _ => Cue::Doubt,
+            _ => Cue::Touched,
         };
         let Some(&role) = self.roles.get(path) else {
             let is_listed = self.roles.get(path.parent()?) == Some(&Role::Listed);

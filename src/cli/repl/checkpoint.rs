@@ -7,7 +7,7 @@ use std::io::Read;
 use std::os::fd::AsRawFd;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use rustix::io::retry_on_intr;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
@@ -55,7 +55,9 @@ pub fn guard<T>(survives_interrupt: bool, item: impl FnOnce() -> T) -> Result<En
     }
     let (owner, (mut listener, alarm)) = (process::getpid(), std::io::pipe()?);
     // SAFETY: idle threads hold no lock that the copy needs, and it never turns to them.
-    let Some(copy) = Pid::from_raw(u32::try_from(unsafe { libc::fork() }).ok().context("cannot fork")? as i32) else {
+    let forked = unsafe { libc::fork() };
+    ensure!(forked >= 0, "cannot fork: {}", std::io::Error::last_os_error());
+    let Some(copy) = Pid::from_raw(forked) else {
         drop(alarm);
         let mut signal = [0];
         if process::set_parent_process_death_signal(Some(Signal::KILL)).is_err()
