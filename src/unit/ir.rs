@@ -144,6 +144,8 @@ pub enum Extension {
 
 /// The code is a run of blocks, each from a `Label` to a terminator, and each reachable from the first.
 /// A value is defined above its uses and dominates them. Whatever changes lives in a slot, so there are no phis.
+/// A slot whose address is never taken is stored on every path to a load, and a loop's blocks lie between its
+/// header and its last jump back. Cranelift's variables rely on both.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Function {
     pub symbol: SymbolId,

@@ -3,6 +3,7 @@
 //!     #> text         one line of standard output; all of them, in order, are the whole output
 //!     #< text         one line of standard input
 //!     #! exit N       the exit status (default 0), or minus the signal that ends it
+//!     #! beyond WHY   a note that the tutorial's compiler, the reference, gets the case wrong
 //!     #~ error        at the end of a line: compilation fails, and a diagnostic points at this line
 //!     #~ error: WORD  the same, and the diagnostic contains WORD
 
