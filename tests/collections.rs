@@ -69,7 +69,7 @@ fn an_abort_flushes_output_and_names_its_cause() {
         ("xs.remove(7)", "missing item: 7 is not in the List"),
         ("xs.index(7)", "missing item: 7"),
         ("xs[2] = 0", "the index 2 is out of range for a List of length 2"),
-        ("xs.pop_at(-3)", "the index -3 is out of range"),
+        ("xs.pop(-3)", "the index -3 is out of range"),
         ("while True: xs.pop()", "cannot pop from an empty List"),
         ("print(unmade.list)", "this List was never made"),
         ("xs.extend(unmade.list)", "this List was never made"),

@@ -106,7 +106,12 @@ impl<'g> Checker<'g> {
     fn call_member(&mut self, object: ExprId, name: Span, site: Site<'g>) -> NodeId {
         let callee = self.enum_member(object, name).unwrap_or_else(|| self.object_before_dot(object));
         let record = self.record_behind(self.ty(callee));
-        let method = record.and_then(|record| self.method(record, self.text(name), name));
+        let method = record.and_then(|record| {
+            // Python's collections have optional arguments, so ours may have a method for each number of them.
+            let is_collection = self.record_def(record)?.module == library::COLLECTIONS;
+            let counted = is_collection.then(|| format!("__{}_{}__", self.text(name), site.arguments.len()));
+            counted.and_then(|it| self.method(record, &it, name)).or_else(|| self.method(record, self.text(name), name))
+        });
         if let Some(def) = method.filter(|&def| site.brackets.is_none() || !self.decl(def).generics.is_empty()) {
             let receiver = self.receiver(callee, name, "called on");
             let receiver =
