@@ -4,29 +4,31 @@
 compile_error!("pyxc supports only x86-64 Linux: elsewhere it would pass structs to C wrongly");
 
 // What every stage shares.
-pub mod cache;
-pub mod diagnostic;
-pub mod toolchain;
+mod cache;
+mod diagnostic;
+mod toolchain;
 
 // The stages, in order. Each depends only on those before it.
-pub mod project;
-pub mod syntax;
+mod project;
+mod syntax;
 
-pub mod c;
-pub mod modules;
+mod c;
+mod modules;
 
-pub mod check;
+mod check;
 
-pub mod unit;
+mod unit;
 
-pub mod backend;
-pub mod remote;
+mod backend;
+mod remote;
 
-pub mod jit;
-pub mod link;
+mod jit;
+mod link;
 
 // What runs them.
-pub mod build;
-pub mod cli;
-pub mod views;
-pub mod watch;
+mod build;
+mod cli;
+mod views;
+mod watch;
+
+pub use cli::main;

@@ -75,6 +75,7 @@ fn source_roots_are_searched_in_order_and_then_the_include_folders() {
     ]);
     assert_eq!(run(project.command(&["run", "-I", "flag"]).env("PYXC_PATH", "variable")).success().stdout, "1 4 6\n");
     assert_eq!(run(project.command(&["run"]).env("PYXC_PATH", "variable")).success().stdout, "1 5 6\n");
+    run(project.command(&["build"]).env("PYXC_PATH", "variable").current_dir(project.path("src"))).exits(1);
     project.pyxc(&["build"]).exits(1).says("cannot find the module `b`").says("second/b.pyxc");
 }
 

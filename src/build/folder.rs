@@ -121,12 +121,11 @@ impl BuildFolder {
 
 /// By rename, so that nobody sees half of it.
 pub(super) fn replace(path: &Path, contents: &[u8]) -> Result<()> {
-    let write = || -> std::io::Result<()> {
+    let write = || {
         let mut builder = tempfile::Builder::new();
         let builder = builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
         let mut file = builder.tempfile_in(path.parent().unwrap_or(path))?;
-        file.write_all(contents)?;
-        Ok(file.persist(path).map(drop)?)
+        file.write_all(contents).map(|()| file.into_temp_path())
     };
-    write().with_context(|| format!("cannot write {}", display_path(path)))
+    crate::link::publish(&write().with_context(|| format!("cannot write {}", display_path(path)))?, path)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::pipeline::{Memory, Pipeline, lock, open_store};
-use super::plan::Plan;
+use super::plan::{Plan, include_folders};
 use super::state::{self, Receipt};
 use super::timeline::Timeline;
 use super::{BuildFolder, Event, Outcome, Report, Request, Workers};
@@ -87,11 +87,9 @@ impl Session {
 
     fn request_key(&self) -> Key {
         let Request { manifest, opt_level, debug, bin, default_only, include, load, deny_warnings, .. } = &self.request;
-        let paths: Vec<_> = include
-            .iter()
-            .chain([manifest])
-            .map(|path| std::path::absolute(path).unwrap_or_default().into_os_string())
-            .collect();
+        // Absolute, since the same words mean other folders from elsewhere.
+        let folders = include_folders(include, &mut Inputs::default());
+        let paths: Vec<_> = folders.iter().chain([manifest]).map(|path| path.as_os_str()).collect();
         Key::of(&(paths, opt_level, debug, bin, default_only, load.locked, load.offline, deny_warnings))
     }
 

@@ -15,8 +15,8 @@ mod messages;
 mod pkg_config;
 mod settings;
 
-pub use compile::{CompileOptions, Compiled, CompiledObject, Compiler};
+pub use compile::{CompileOptions, CompiledObject, Compiler};
 pub use generate::{Export, generate_header};
 pub use header::Header;
-pub use headers::{Headers, HeadersReport};
+pub use headers::Headers;
 pub use settings::{Settings, sources};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// A blake3 hash of everything that a result depends on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Key(pub [u8; 32]);
+pub struct Key(#[serde(with = "serde_bytes")] pub [u8; 32]);
 
 impl Key {
     pub fn of_bytes(bytes: &[u8]) -> Self {

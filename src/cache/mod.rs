@@ -9,7 +9,7 @@ mod upkeep;
 pub use key::Key;
 pub use stamp::{Inputs, Stamp};
 pub use store::Store;
-pub use upkeep::{Lease, Tally};
+pub use upkeep::Tally;
 
 /// A hash of pyxc's own sources, lock file and features. It belongs in every key.
 pub const PYXC_BUILD: &str = env!("PYXC_BUILD");

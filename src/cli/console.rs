@@ -150,11 +150,7 @@ impl Console {
             return self.json("finished", Finished { ok: outcome.is_ok(), work });
         }
         if let (true, Some(converted), Some(parsed)) = (request.explain, work.converted, work.headers_parsed) {
-            self.announce(
-                STEP,
-                "Converted",
-                &format!("{converted} declarations of C headers, {parsed} headers parsed"),
-            );
+            self.announce(STEP, "Converted", &format!("{converted} C declarations (headers parsed: {parsed})"));
         }
         let task = if request.goal == Goal::Check { "check" } else { "build" };
         if !outcome.is_ok() {

@@ -175,6 +175,7 @@ impl Context {
 }
 
 pub fn main() -> ExitCode {
+    crate::link::serve_if_worker();
     // SAFETY: no file has been opened yet, so the descriptors that make names cannot be something else's.
     let jobserver = unsafe { jobserver::Client::from_env_ext(true) }.client.ok();
     let matches = Cli::command().get_matches_from(arguments());

@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 pub use self::archive::merge;
 use self::bundle::Bundle;
 use self::libraries::Libraries;
-pub use self::output::{exec, spawn};
+pub use self::output::{exec, publish, spawn};
 pub use self::symbols::{Symbols, symbols};
 pub use self::worker::serve_if_worker;
 use crate::cache::{Inputs, Key, PYXC_BUILD, Stamp};

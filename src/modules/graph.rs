@@ -30,7 +30,7 @@ pub struct Def {
 
 /// Names a module from one build to the next, which a [`ModuleId`] does not.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Tag([u8; 8]);
+pub struct Tag(#[serde(with = "serde_bytes")] [u8; 8]);
 
 #[derive(Serialize, Deserialize)]
 pub struct Module {

@@ -13,7 +13,7 @@ mod reach;
 mod search;
 mod summary;
 
-pub use discover::{Refreshed, discover};
+pub use discover::discover;
 pub use file::File;
 pub use graph::{Def, Graph, HeaderId, HeaderRequest, Identity, Module, ModuleId, Resolved, Tag, Target};
 pub use names::{Answer, Found, Lookup, Names, Scope};

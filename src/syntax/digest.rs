@@ -13,7 +13,7 @@ const CALL_WEIGHT: usize = 8;
 
 /// The first half of a [`Key`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Digest([u8; 16]);
+pub struct Digest(#[serde(with = "serde_bytes")] [u8; 16]);
 
 impl Digest {
     pub fn of(value: &impl Serialize) -> Self {

@@ -10,7 +10,6 @@ pub struct Lexed {
     pub tokens: Vec<Token>,
     /// An `Invalid` token has its explanation here.
     pub errors: Vec<Diagnostic>,
-    pub has_open_bracket: bool,
 }
 
 /// `stand_ins` are the offsets just after each character that replaces bytes which were not UTF-8.
@@ -22,10 +21,9 @@ pub fn lex(source: &Source, stand_ins: &[usize]) -> Lexed {
 pub(super) fn lex_part(source: &Source, stand_ins: &[usize], part: Range<usize>, bodies: Bodies) -> Lexed {
     let run = |never_closed| Lexer::new(source, stand_ins, part.clone(), bodies, never_closed).run();
     let first = run(Vec::new());
-    let has_open_bracket = !first.open_brackets.is_empty();
     // A bracket that never closes would join the rest of the file into one line and hide its mistakes.
-    let lexer = if has_open_bracket { run(first.open_brackets) } else { first };
-    Lexed { tokens: lexer.tokens, errors: lexer.errors, has_open_bracket }
+    let lexer = if first.open_brackets.is_empty() { first } else { run(first.open_brackets) };
+    Lexed { tokens: lexer.tokens, errors: lexer.errors }
 }
 
 struct Lexer<'a> {

@@ -8,4 +8,4 @@ mod ir;
 mod lower;
 
 pub use ir::*;
-pub use lower::{Linking, Lowered, lower};
+pub use lower::{Linking, lower};
