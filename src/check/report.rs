@@ -94,8 +94,3 @@ fn clipped(text: &str) -> String {
     const LONGEST: usize = 100;
     if text.len() <= LONGEST { text.to_owned() } else { format!("{}...", &text[..text.floor_char_boundary(LONGEST)]) }
 }
-
-/// `1 argument`, `2 arguments`
-pub(super) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}

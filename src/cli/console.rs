@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::progress::Progress;
 use crate::build::{Event, Explanation, Goal, Outcome, Request, Work};
-use crate::diagnostic::{Diagnostic, display_path};
+use crate::diagnostic::{Diagnostic, counted, display_path};
 
 pub const STEP: Style = AnsiColor::Green.on_default().bold();
 /// For what is still going on.
@@ -42,10 +42,6 @@ pub fn excuse(error: anyhow::Error) -> anyhow::Result<()> {
 
 pub fn has_lost_reader() -> bool {
     HAS_LOST_READER.load(Ordering::Relaxed)
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Without its styles, unless stderr is to have colours.
@@ -150,7 +146,8 @@ impl Console {
             return self.json("finished", Finished { ok: outcome.is_ok(), work });
         }
         if let (true, Some(converted), Some(parsed)) = (request.explain, work.converted, work.headers_parsed) {
-            self.announce(STEP, "Converted", &format!("{converted} C declarations (headers parsed: {parsed})"));
+            let (converted, parsed) = (counted(converted, "declaration"), counted(parsed, "header"));
+            self.announce(STEP, "Converted", &format!("{converted} from C, after parsing {parsed}"));
         }
         let task = if request.goal == Goal::Check { "check" } else { "build" };
         if !outcome.is_ok() {

@@ -21,7 +21,7 @@ use clap::{ArgMatches, Args, ColorChoice, CommandFactory, FromArgMatches, Parser
 
 use self::console::{Console, STEP, WAIT};
 use crate::build::{self, BuildFolder, Goal, Workers};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, counted};
 
 const STYLES: Styles =
     Styles::styled().header(STEP).usage(STEP).literal(WAIT).placeholder(anstyle::AnsiColor::Cyan.on_default());
@@ -245,7 +245,7 @@ impl Command {
             Self::Cache(command) => command.run().or_else(console::excuse)?,
             Self::Clean => {
                 let count = BuildFolder::beside(&context.manifest()?).clean(&|event| console.event(event))?;
-                status("Removed", &console::counted(count, "output"));
+                status("Removed", &counted(count, "output"));
             }
             Self::Completions { shell } => {
                 let mut script = Vec::new();

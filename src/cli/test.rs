@@ -15,7 +15,7 @@ use self::runner::{Case, Runner, Verdict};
 use super::project::{BuildOptions, build_once};
 use super::{Context, Exit, console};
 use crate::build::{ArtifactKind, Goal, Outcome};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, counted};
 
 const PASSED: Style = AnsiColor::Green.on_default();
 const FAILED: Style = AnsiColor::Red.on_default().bold();
@@ -151,7 +151,7 @@ impl Results<'_> {
     }
 
     fn begin(&self, count: usize) {
-        self.context.console.status("Running", &console::counted(count, "test"));
+        self.context.console.status("Running", &counted(count, "test"));
         if self.format == Format::Tap {
             write(&if count == 0 { "1..0 # SKIP no tests\n".into() } else { format!("1..{count}\n") });
         }

@@ -68,3 +68,8 @@ fn quote<'a>(group: Group<'a>, excerpt: &'a Excerpt, text: &'a str) -> Group<'a>
         .element(origin.char_column(excerpt.column as usize))
         .element(Snippet::source(&excerpt.text).line_start(excerpt.line as usize).annotation(mark))
 }
+
+/// `1 argument`, `2 arguments`
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -57,6 +57,7 @@ pub struct Names<'g> {
     reach: OnceLock<Reach>,
     tables: OnceLock<Vec<OnceLock<Box<ImportTable>>>>,
     by_tag: OnceLock<FxHashMap<Tag, ModuleId>>,
+    declarers: OnceLock<FxHashMap<CompactString, SmallVec<[ModuleId; 2]>>>,
 }
 
 #[derive(Default)]
@@ -84,8 +85,8 @@ struct ImportTable {
 
 impl<'g> Names<'g> {
     pub fn new(graph: &'g Graph, headers: &'g [Option<Arc<Header>>]) -> Self {
-        let (index, reach, tables, by_tag) = Default::default();
-        Self { graph, headers, index, reach, tables, by_tag }
+        let (index, reach, tables, by_tag, declarers) = Default::default();
+        Self { graph, headers, index, reach, tables, by_tag, declarers }
     }
 
     pub fn header(&self, id: HeaderId) -> Option<&'g Header> {
@@ -249,6 +250,18 @@ impl<'g> Names<'g> {
 
     pub fn reaches(&self, importer: ModuleId, imported: ModuleId) -> bool {
         self.reach.get_or_init(|| Reach::new(self.graph)).reaches(importer, imported)
+    }
+
+    /// The files that declare `name`, exported or not. Only hints ask, so a build without errors never lists them.
+    pub fn declarers(&self, name: &str) -> &[ModuleId] {
+        let list = || {
+            let mut declarers: FxHashMap<_, SmallVec<_>> = FxHashMap::default();
+            for (id, module) in self.graph.files() {
+                module.summary().entries.iter().for_each(|it| declarers.entry(it.name.clone()).or_default().push(id));
+            }
+            declarers
+        };
+        self.declarers.get_or_init(list).get(name).map_or(&[], |modules| modules)
     }
 
     fn index(&self) -> &Index {

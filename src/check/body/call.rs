@@ -7,9 +7,8 @@ use crate::check::Checker;
 use crate::check::frame::Meaning;
 use crate::check::items::{Head, Inference, Item, Path};
 use crate::check::program::{FunctionId, NodeId, NodeKind};
-use crate::check::report::count;
 use crate::check::types::{Signature, TypeId};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Diagnostic, Span, counted};
 use crate::modules::{Def, Namespace, library};
 use crate::syntax::ast::{DeclKind, ExprId, ExprKind};
 
@@ -304,7 +303,7 @@ impl<'g> Checker<'g> {
             );
             let error = Diagnostic::error(format!(
                 "`{name}` takes {at_least}{}, not {}",
-                count(parameters.len(), "argument"),
+                counted(parameters.len(), "argument"),
                 arguments.len()
             ));
             self.report(span, error.note(format!("it is `{name}{spelt}`")));

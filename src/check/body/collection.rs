@@ -3,9 +3,8 @@
 use super::Context;
 use crate::check::Checker;
 use crate::check::program::{NodeId, NodeKind};
-use crate::check::report::count;
 use crate::check::types::{Position, Type, TypeId};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Diagnostic, Span, counted};
 use crate::modules::{Namespace, library};
 use crate::syntax::ast::{ExprId, ExprKind};
 
@@ -145,7 +144,7 @@ impl Checker<'_> {
                     return self.array(ty, element, Probe::all(items), span);
                 }
                 (Type::Array(..), _) => {
-                    Diagnostic::error(format!("expected {}, found {}", self.show(ty), count(items.len(), "element")))
+                    Diagnostic::error(format!("expected {}, found {}", self.show(ty), counted(items.len(), "element")))
                 }
                 (_, Some(arguments)) => return self.collection("List", Some(arguments), items, span),
                 _ => Diagnostic::error(format!(

@@ -8,9 +8,8 @@ use super::collection::Probe;
 use crate::check::Checker;
 use crate::check::items::Inference;
 use crate::check::program::{NodeId, NodeKind};
-use crate::check::report::count;
 use crate::check::types::{RecordId, Shape, TypeId};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Diagnostic, Span, counted};
 use crate::modules::Def;
 use crate::syntax::ast::{ExprId, ExprKind, RecordKind};
 
@@ -54,7 +53,7 @@ impl<'g> Checker<'g> {
                     Err(Diagnostic::error("a value without a field's name cannot follow one with a name"))
                 }
                 None => shape.fields.get_index(at).map(|(name, field)| (at, name, field)).ok_or_else(|| {
-                    Diagnostic::error(format!("{} has only {}", self.show(ty), count(shape.fields.len(), "field")))
+                    Diagnostic::error(format!("{} has only {}", self.show(ty), counted(shape.fields.len(), "field")))
                 }),
             };
             has_labels |= label.is_some();

@@ -6,9 +6,8 @@ use super::Context;
 use crate::check::Checker;
 use crate::check::items::{Head, Item};
 use crate::check::program::{FunctionId, NodeId, NodeKind};
-use crate::check::report::count;
 use crate::check::types::{RecordId, Signature, Type, TypeId};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Diagnostic, Span, counted};
 use crate::modules::{Def, Namespace};
 use crate::syntax::ast::{DeclKind, ExprId, ExprKind};
 use crate::syntax::with_stack;
@@ -182,7 +181,7 @@ impl Checker<'_> {
             let error = Diagnostic::error(format!("{} cannot be {purpose}", self.show(class)));
             self.report(
                 span,
-                error.help(format!("that needs a class with a method `{name}` of {}", count(arity, "parameter"))),
+                error.help(format!("that needs a class with a method `{name}` of {}", counted(arity, "parameter"))),
             );
         }
         found

@@ -155,7 +155,7 @@ impl<'g> Checker<'g> {
             Namespace::OF_DECLARATIONS.into_iter().flat_map(|namespace| summary.find(namespace, name)).find(wanted)
         };
         let imported = graph[here].imported().filter_map(|module| Some((module, declares(module)?)));
-        let others = graph.files().filter_map(|(module, _)| Some((module, declares(module)?)));
+        let others = self.names.declarers(name).iter().filter_map(|&module| Some((module, declares(module)?)));
         let reached = others.clone().filter(|(module, _)| self.names.reaches(here, *module));
         let library = (0..library::COUNT).map(ModuleId::new).filter(|&module| library::is_public(module));
         let library = library.filter_map(|module| Some((module, declares(module)?)));

@@ -13,9 +13,12 @@ use crate::syntax::ast::{DeclKind, Function, Header, ImportForm, Record, RecordK
 impl<'g> Checker<'g> {
     pub(in crate::check) fn module(&mut self) {
         self.imports();
-        self.duplicates();
-        for decl in self.tree().decls.indices() {
-            self.declaration(Def { module: self.program.module, decl });
+        // Only a new declaration can clash with the REPL's earlier ones.
+        if self.tree().decls.iter().any(|decl| self.is_new(decl.span)) {
+            self.duplicates();
+            for decl in self.tree().decls.indices() {
+                self.declaration(Def { module: self.program.module, decl });
+            }
         }
         self.top_level();
         if let Some(aliases) = self.options.aliases {

@@ -5,9 +5,8 @@ use std::rc::Rc;
 use super::{Item, Path};
 use crate::c::declaration::Declaration;
 use crate::check::Checker;
-use crate::check::report::count;
 use crate::check::types::{Signature, Type, TypeId};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Diagnostic, Span, counted};
 use crate::modules::{Def, Namespace};
 use crate::syntax::ast::{DeclKind, ExprId, ExprKind};
 use crate::syntax::{TokenKind, with_stack};
@@ -26,7 +25,7 @@ impl<'g> Checker<'g> {
         match self.resolve_head(expr) {
             Head::Type(ty) => ty,
             Head::Generic(def) => {
-                let (name, wanted) = (self.name_of(def), count(self.decl(def).generics.len(), "type argument"));
+                let (name, wanted) = (self.name_of(def), counted(self.decl(def).generics.len(), "type argument"));
                 self.error(self.span(expr), format!("`{name}` takes {wanted}, in square brackets"));
                 TypeId::UNKNOWN
             }
@@ -204,7 +203,7 @@ impl<'g> Checker<'g> {
         if types.len() != wanted {
             self.error(
                 span,
-                format!("`{}` takes {}, not {}", self.name_of(def), count(wanted, "type argument"), types.len()),
+                format!("`{}` takes {}, not {}", self.name_of(def), counted(wanted, "type argument"), types.len()),
             );
         }
         (types.len() == wanted && !types.contains(&TypeId::UNKNOWN)).then_some(types)

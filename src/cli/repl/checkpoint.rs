@@ -1,7 +1,7 @@
 //! Lets the REPL outlive an item that crashes or is interrupted.
 //!
 //! Jumping out of a signal handler could leave the heap half changed and its lock held. So a copy of the process is
-//! forked before each item, and takes over if the item stops. The original then only waits, to pass on the exit status.
+//! forked before code runs, and takes over if the item stops. The original then only waits, to pass on the exit status.
 
 use std::io::Read;
 use std::os::fd::AsRawFd;

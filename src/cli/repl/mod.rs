@@ -67,8 +67,14 @@ impl Prompt<'_> {
             self.repl.skip(item.text());
             true
         } else {
-            let run = || self.repl.run(item.text(), &|event| console.event(event));
-            match checkpoint::guard(self.input.is_terminal(), run)? {
+            let mut run = || self.repl.run(item.text(), &|event| console.event(event));
+            // A checkpoint costs more than compiling a function.
+            let ending = if item.may_run_code() {
+                checkpoint::guard(self.input.is_terminal(), run)?
+            } else {
+                Ending::Returned(run())
+            };
+            match ending {
                 Ending::Returned(result) => result?,
                 Ending::Stopped(signal) => {
                     self.repl.abandon_workers(self.context.workers());
