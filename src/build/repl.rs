@@ -41,6 +41,22 @@ struct Loaded {
     promised: FxHashSet<CompactString>,
 }
 
+/// An item whose code is loaded. It is not part of the program until [`Repl::keep`].
+#[derive(Default)]
+pub struct Candidate {
+    declares: bool,
+    initialisers: Vec<String>,
+    handles: Vec<jit::ObjectHandle>,
+    keys: Vec<Key>,
+    files: Vec<(PathBuf, (Stamp, String))>,
+}
+
+impl Candidate {
+    pub fn runs_code(&self) -> bool {
+        !self.initialisers.is_empty()
+    }
+}
+
 fn line_breaks(text: &[u8]) -> Vec<u8> {
     vec![b'\n'; memchr::memchr_iter(b'\n', text).count()]
 }
@@ -54,15 +70,14 @@ impl Repl {
         Ok(Self { plan, workers, memory: Memory::default(), text: Vec::new(), loaded, names: Vec::new() })
     }
 
-    /// Compiles one item, whose lines end in LF, and runs it. One that fails gives `false` and defines nothing.
-    pub fn run(&mut self, item: &[u8], report: Report) -> Result<bool> {
+    /// Compiles and loads one item, whose lines end in LF. `None` once its errors are reported.
+    pub fn load(&mut self, item: &[u8], report: Report) -> Option<Candidate> {
         let (plan, path) = (&self.plan, &self.plan.entries[0]);
         // Alone first: an indented line or an `else` must not join the item before it.
         let alone = syntax::parse(path.clone(), [&line_breaks(&self.text), item].concat(), Dialect::Repl, Bodies::All);
         if !alone.errors.is_empty() {
             alone.errors.iter().for_each(|error| report(Event::Diagnostic(error)));
-            self.skip(item);
-            return Ok(false);
+            return None;
         }
         let changed = self.loaded.files.iter().filter(|(path, (stamp, _))| !stamp.holds_for(path));
         let mut texts: Vec<_> =
@@ -75,18 +90,27 @@ impl Repl {
             |decl: &&Decl| matches!(&decl.kind, DeclKind::Function(it) if it.body.is_some() && it.owner.is_none());
         let functions: Vec<_> = alone.decls.iter().filter(has_body).map(|decl| alone.text(decl.name).into()).collect();
         let load = |stage: &mut Stage| self.loaded.add(stage, start, &functions);
-        let Some(initialisers) = run_with(plan, &mut self.memory, given, &mut self.workers, report, load) else {
-            self.skip(item);
-            return Ok(false);
-        };
-        if alone.decls.is_empty() && alone.imports.is_empty() {
-            self.skip(item);
-        } else {
+        let candidate = run_with(plan, &mut self.memory, given, &mut self.workers, report, load)?;
+        Some(Candidate { declares: !alone.decls.is_empty() || !alone.imports.is_empty(), ..candidate })
+    }
+
+    pub fn run(&mut self, candidate: &Candidate) -> Result<()> {
+        candidate.initialisers.iter().try_for_each(|symbol| self.loaded.session.call(symbol))
+    }
+
+    pub fn keep(&mut self, item: &[u8], candidate: Candidate) {
+        self.loaded.objects.extend(candidate.keys);
+        self.loaded.files.extend(candidate.files);
+        if candidate.declares {
             self.text.extend(item);
             self.names = visible_names(&self.memory.graph);
+        } else {
+            self.skip(item);
         }
-        initialisers.iter().try_for_each(|symbol| self.loaded.session.call(symbol))?;
-        Ok(true)
+    }
+
+    pub fn discard(&mut self, candidate: Candidate) -> Result<()> {
+        self.loaded.remove(candidate.handles)
     }
 
     /// Counts the lines of something that is not kept, so that messages give the lines of the input.
@@ -115,8 +139,7 @@ fn visible_names(graph: &Graph) -> Vec<String> {
 
 impl Loaded {
     /// Loads the newest item, which begins at `start` and defines `functions`, and the modules that it brings in.
-    /// Gives their initialisers.
-    fn add(&mut self, stage: &mut Stage, start: u32, functions: &[CompactString]) -> Option<Vec<String>> {
+    fn add(&mut self, stage: &mut Stage, start: u32, functions: &[CompactString]) -> Option<Candidate> {
         let graph = stage.names.graph;
         let kept: Vec<_> = functions.iter().filter(|name| self.promised.contains(*name)).cloned().collect();
         let aliases = (!kept.is_empty()).then(|| Aliases { is_input: true, only: Some(kept.clone()), library: None });
@@ -139,20 +162,23 @@ impl Loaded {
         let files: Vec<_> = files.map(pin).collect::<Option<_>>()?;
         let initialiser = |job| Some(stage.record(job)?.facts.initialiser.as_ref()?.to_string());
         let initialisers: Vec<_> = jobs.iter().filter_map(initialiser).collect();
-        stage.accept_loaded(self.link(stage, &parts, &initialisers))?;
-        self.objects.extend(parts.iter().map(|part| part.key));
-        self.files.extend(files);
-        Some(initialisers)
+        let handles = stage.accept_loaded(self.link(stage, &parts, &initialisers))?;
+        let keys = parts.iter().map(|part| part.key).collect();
+        Some(Candidate { initialisers, handles, keys, files, ..Candidate::default() })
+    }
+
+    fn remove(&mut self, handles: Vec<jit::ObjectHandle>) -> Result<()> {
+        handles.into_iter().try_for_each(|handle| self.session.remove(handle))
     }
 
     /// All of `parts`, or none. Only the code that is about to run must have all that it calls.
-    fn link(&mut self, stage: &Stage, parts: &[Part], initialisers: &[String]) -> Result<()> {
+    fn link(&mut self, stage: &Stage, parts: &[Part], initialisers: &[String]) -> Result<Vec<jit::ObjectHandle>> {
         let objects = parts.iter().map(|part| stage.bytes(part)).collect::<Result<Vec<_>>>()?;
         let mut handles = Vec::new();
         let added = objects.iter().try_for_each(|object| self.session.add(object).map(|handle| handles.push(handle)));
         let linked = added.and_then(|()| initialisers.iter().try_for_each(|name| self.session.address(name).map(drop)));
-        if linked.is_err() {
-            return handles.into_iter().try_for_each(|handle| self.session.remove(handle)).and(linked);
+        if let Err(error) = linked {
+            return self.remove(handles).and(Err(error));
         }
         for object in &objects {
             let Some(name) = crate::link::symbols(object)?.defined.pop() else { continue };
@@ -160,7 +186,7 @@ impl Loaded {
                 self.promised.extend(error.downcast::<jit::Undefined>()?.0.into_iter().map(Into::into));
             }
         }
-        Ok(())
+        Ok(handles)
     }
 }
 

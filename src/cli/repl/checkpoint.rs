@@ -53,6 +53,10 @@ pub fn guard<T>(survives_interrupt: bool, item: impl FnOnce() -> T) -> Result<En
         // Each time, since the line editor sets its own.
         catch(libc::SIGINT);
     }
+    // The last copy was left to die while the next item compiled. The program must not meet it in a `wait`.
+    if let Some(last) = Pid::from_raw(COPY.swap(0, SeqCst)) {
+        _ = retry_on_intr(|| process::waitpid(Some(last), WaitOptions::empty()));
+    }
     let (owner, (mut listener, alarm)) = (process::getpid(), std::io::pipe()?);
     // SAFETY: idle threads hold no lock that the copy needs, and it never turns to them.
     let forked = unsafe { libc::fork() };
@@ -77,7 +81,6 @@ pub fn guard<T>(survives_interrupt: bool, item: impl FnOnce() -> T) -> Result<En
         signal_hook::low_level::exit(0);
     }
     _ = process::kill_process(copy, Signal::KILL);
-    _ = retry_on_intr(|| process::waitpid(Some(copy), WaitOptions::empty()));
     Ok(Ending::Returned(result))
 }
 

@@ -33,7 +33,7 @@ impl Line {
 pub struct Item {
     text: Vec<u8>,
     lines: u32,
-    first_token: Option<K>,
+    has_code: bool,
     /// The character that closes each open bracket.
     closers: Vec<u8>,
     /// The line and the byte from which an error is a mistake, rather than the lack of what is still to be read.
@@ -60,12 +60,7 @@ impl Item {
 
     /// A blank line or a comment.
     pub fn is_trivial(&self) -> bool {
-        self.first_token.is_none()
-    }
-
-    /// `false` for what is plainly a declaration.
-    pub fn may_run_code(&self) -> bool {
-        !matches!(self.first_token, Some(K::Def | K::Extern | K::Struct | K::Class | K::Trait | K::Impl | K::Type))
+        !self.has_code
     }
 
     pub fn blank_lines(&self) -> usize {
@@ -101,7 +96,7 @@ impl Item {
         if self.closers.is_empty() {
             (self.is_nested, self.previous, self.judged_from) = (line.is_indented(), None, (self.lines, 0));
         }
-        (self.first_token, self.blank_lines) = (self.first_token.or(line.first()), 0);
+        (self.has_code, self.blank_lines) = (true, 0);
         line.tokens.iter().for_each(|&(kind, start)| self.follow(kind, start));
         let invites_more = matches!(last, K::Comma | K::OpenParen | K::OpenBracket | K::OpenBrace);
         if !self.closers.is_empty() && !invites_more && self.is_hopeless(last_start) {

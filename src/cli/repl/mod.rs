@@ -58,36 +58,36 @@ impl Prompt<'_> {
     }
 
     fn run(&mut self, item: Item) -> anyhow::Result<()> {
-        let console = &self.context.console;
         if std::mem::take(&mut self.is_dropping) {
             self.repl.skip(item.text());
             return Ok(());
         }
-        let is_accepted = if item.is_trivial() {
+        let is_kept = !item.is_trivial() && self.attempt(item.text())?;
+        if !is_kept {
             self.repl.skip(item.text());
-            true
-        } else {
-            let mut run = || self.repl.run(item.text(), &|event| console.event(event));
-            // A checkpoint costs more than compiling a function.
-            let ending = if item.may_run_code() {
-                checkpoint::guard(self.input.is_terminal(), run)?
-            } else {
-                Ending::Returned(run())
-            };
-            match ending {
+        }
+        self.is_dropping = !is_kept && !item.is_trivial() && item.blank_lines() == 0 && !self.input.is_edited();
+        self.input.prompt();
+        Ok(())
+    }
+
+    /// An item that fails gives `false` and defines nothing.
+    fn attempt(&mut self, text: &[u8]) -> anyhow::Result<bool> {
+        let console = &self.context.console;
+        let Some(candidate) = self.repl.load(text, &|event| console.event(event)) else { return Ok(false) };
+        if candidate.runs_code() {
+            match checkpoint::guard(self.input.is_terminal(), || self.repl.run(&candidate))? {
                 Ending::Returned(result) => result?,
                 Ending::Stopped(signal) => {
                     self.repl.abandon_workers(self.context.workers());
-                    self.repl.skip(item.text());
                     self.input.start_line();
                     console.diagnostic(&stopped(signal));
-                    false
+                    return self.repl.discard(candidate).map(|()| false);
                 }
             }
-        };
-        self.is_dropping = !is_accepted && item.blank_lines() == 0 && !self.input.is_edited();
-        self.input.prompt();
-        Ok(())
+        }
+        self.repl.keep(text, candidate);
+        Ok(true)
     }
 }
 
