@@ -340,3 +340,23 @@ fn an_executable_takes_c_files_and_libraries_from_the_command_line() {
     project.pyxc(&["--emit", "exe", "main.pyxc", "more.c", "-L", "vendor", "-lvalue", "-o", "program"]).success();
     assert_eq!(run(&mut project.tool(project.path("program"))).success().stdout, "5\n");
 }
+
+#[test]
+fn what_the_assembler_reads_is_an_input() {
+    let source = r#"
+#define EMBED(name, file) __asm__(".pushsection .rodata\n" #name ": .incbin \"" file "\"\n.popsection")
+EMBED(data, "native/my data.bin");
+__asm__(".pushsection .rodata\n.include \"native/more.inc\"\n.popsection");
+extern const char data[], more[];
+int value(void) { return data[0] + more[0]; }
+"#;
+    let project = returning(source, "");
+    project.write("native/my data.bin", [1]);
+    project.write("native/more.inc", "more: .byte 10\n");
+    build(&project, &[], "11");
+    project.build(&[]).did(0, 0, false);
+    project.write("native/my data.bin", [2]);
+    assert_eq!(build(&project, &[], "12"), 1);
+    project.write("native/more.inc", "more: .byte 20\n");
+    assert_eq!(build(&project, &[], "22"), 1);
+}

@@ -191,7 +191,11 @@ impl Job<'_> {
         let paths: IndexSet<_> = text.is_empty().then(|| start.to_owned()).into_iter().chain(named).collect();
         // After a failure, the rule also names headers that do not exist.
         let paths = paths.into_iter().filter(|path| output.status.success() || inputs.path(path) != Stamp::Absent);
-        let files: Vec<_> = paths.map(|path| (path.clone(), std::fs::read(path).unwrap_or_default())).collect();
+        let read = |path: PathBuf| (path.clone(), std::fs::read(path).unwrap_or_default());
+        let mut files: Vec<_> = paths.map(read).collect();
+        if output.status.success() && files.iter().any(|(_, text)| has_assembler_directive(text)) {
+            files.extend(self.assembler_inputs(scratch.path())?.into_iter().map(read));
+        }
         let footprint = request.trace(text, start, &files);
         let messages = String::from_utf8_lossy(&output.stderr).into_owned();
         let unsettled = footprint.present().map(|path| self.root.join(path)).find(|path| was_written(path, started));
@@ -213,6 +217,27 @@ impl Job<'_> {
         }
         let object = Some(CompiledObject { key: outcome.object, bytes });
         Ok(Attempt { object, messages: outcome.messages, inputs, is_unsettled })
+    }
+
+    /// The preprocessor's rule leaves these out, so the source is compiled once more for the assembler's own.
+    fn assembler_inputs(&self, scratch: &Path) -> Result<Vec<PathBuf>> {
+        let (object, rule) = (scratch.join("again.o"), scratch.join("again.d"));
+        let ask: [&OsStr; 6] = [
+            "-o".as_ref(),
+            object.as_ref(),
+            "-Xassembler".as_ref(),
+            "--MD".as_ref(),
+            "-Xassembler".as_ref(),
+            rule.as_ref(),
+        ];
+        if !self.spawn(&ask)?.status.success() {
+            // clang's built-in assembler writes no rule.
+            self.spawn(&[&ask[..], &["-fno-integrated-as".as_ref()]].concat())?;
+        }
+        let rule =
+            std::fs::read(rule).context("GNU as is needed to learn which files `.incbin` and `.include` read")?;
+        // It also names the compiler's temporary file.
+        Ok(prerequisites(&rule).into_iter().map(|path| self.root.join(path)).filter(|path| path.is_file()).collect())
     }
 
     fn spawn(&self, outputs: &[&OsStr]) -> Result<Output> {
@@ -281,6 +306,13 @@ impl<'a> CSource<'a> {
             Self::Generated(text) => (Path::new(""), text),
         }
     }
+}
+
+/// Whether the assembler may be told to read a file. In C, `.include` is more often a field.
+fn has_assembler_directive(text: &[u8]) -> bool {
+    let is_directive =
+        |at: usize| matches!(text[at + ".include".len()..].trim_ascii_start().first(), Some(b'"' | b'\\'));
+    memchr::memmem::find(text, b".incbin").is_some() || memchr::memmem::find_iter(text, b".include").any(is_directive)
 }
 
 /// Whether the file, or the link that leads to it, may have changed at or after `time`.
