@@ -123,3 +123,28 @@ fn a_pyxc_program_imports_the_generated_header() {
     );
     assert_eq!(project.pyxc(&["-Lbuild/dev", "-lshape-kit", "user.pyxc"]).success().stdout, "9 5 101\n");
 }
+
+#[test]
+fn a_global_that_the_entry_passes_on_is_the_same_variable_in_c() {
+    let state = "export var count: int = 1\nexport var hidden: int = 2\nexport def bump(): count += 1\n";
+    let project = Project::new(&[
+        (
+            "pyxc.toml",
+            "[project]\nname = \"tally\"\n[lib]\nkind = [\"static\", \"shared\"]\nentry = \"src/api.pyxc\"\n",
+        ),
+        ("src/api.pyxc", "export from middle import *\n"),
+        ("src/middle.pyxc", "export from state import count as total, bump\n"),
+        ("src/state.pyxc", state),
+        (
+            "caller.c",
+            "#include \"tally.h\"\n#include <stdio.h>\nint main(void) { total += 10; bump(); printf(\"%ld\", total); }\n",
+        ),
+    ]);
+    for (edit, options) in [("", &[][..]), ("var first: int = 7\n", &[]), ("", &["-O2"])] {
+        project.write("src/state.pyxc", format!("{edit}{state}"));
+        project.build(options).success();
+        assert_eq!(global_symbols(&project, &["--dynamic", "build/dev/libtally.so"]), ["bump", "total"]);
+        assert_eq!(call(&project, "cc", &["build/dev/libtally.a"]), "12");
+        assert_eq!(call(&project, "cc", &["-fPIC", "-Lbuild/dev", "-ltally"]), "12");
+    }
+}

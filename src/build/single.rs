@@ -63,7 +63,7 @@ impl Single {
             stage.compile(&Vec::from_iter(
                 graph.files().map(|(other, _)| other).filter(|&other| other != module).map(Job::from),
             ));
-            let aliases = Some(Aliases { is_input: true, only: None, library: None });
+            let aliases = Some(Aliases { is_input: true, ..Aliases::default() });
             let (record, units) = stage.lower(&if let Emit::Code(_) = emit {
                 Job { module, aliases, linking: Linking::Alone }
             } else {

@@ -40,7 +40,7 @@ pub struct Options<'g> {
 }
 
 /// Asks a module to offer bare names to C.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Aliases {
     /// A file on the command line offers its methods too, and every `def` if it has no `module` line.
     pub is_input: bool,
@@ -48,6 +48,8 @@ pub struct Aliases {
     pub only: Option<Vec<CompactString>>,
     /// The library whose entry the module is.
     pub library: Option<String>,
+    /// Its globals that another module offers through `export from`, by their names there.
+    pub forwarded_globals: Vec<(CompactString, DeclId)>,
 }
 
 pub struct Checked {

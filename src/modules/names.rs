@@ -6,6 +6,7 @@
 use std::sync::{Arc, OnceLock};
 
 use compact_str::CompactString;
+use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -107,6 +108,34 @@ impl<'g> Names<'g> {
         let mut answer = Answer::new();
         self.add_exports(target, namespace, name, &mut FxHashSet::default(), &mut answer);
         answer
+    }
+
+    /// In source order, and then what is re-exported.
+    pub fn export_names(&self, module: ModuleId, own_only: bool) -> IndexSet<CompactString> {
+        let (mut names, mut waiting, mut seen) = (IndexSet::new(), vec![module], FxHashSet::from_iter([module]));
+        while let Some(id) = waiting.pop() {
+            let module = &self.graph[id];
+            let is_listed = |entry: &&Entry| entry.is_exported && Namespace::OF_DECLARATIONS.contains(&entry.namespace);
+            let mut entries: Vec<_> = module.summary().entries.iter().filter(is_listed).collect();
+            entries.sort_by_key(|entry| entry.decl);
+            names.extend(entries.into_iter().map(|entry| entry.name.clone()));
+            let imports = module.summary().imports.iter().zip(&module.imports);
+            for (request, resolved) in imports.filter(|(request, _)| request.is_exported && !own_only) {
+                match (&request.form, resolved.target) {
+                    (ImportForm::Names(imported), _) => names.extend(imported.iter().map(|name| name.ours.clone())),
+                    (_, Target::Module(next)) => waiting.extend(seen.insert(next).then_some(next)),
+                    _ => {}
+                }
+            }
+        }
+        names
+    }
+
+    /// Whether the module declares or passes on such a function. C has one namespace, so a global then yields the name.
+    pub fn has_function(&self, module: ModuleId, name: &str) -> bool {
+        [Scope::Own, Scope::Exports]
+            .iter()
+            .any(|&scope| !self.find(scope, module, Namespace::Function, name).is_empty())
     }
 
     /// Tells whether it found anything. `seen` ends cycles of re-exports.

@@ -20,7 +20,7 @@ use crate::c::{CompiledObject, Header};
 use crate::cache::Key;
 use crate::check::Aliases;
 use crate::diagnostic::{Diagnostic, display_path};
-use crate::modules::{HeaderRequest, ModuleId, Namespace, library};
+use crate::modules::{Found, HeaderRequest, ModuleId, Namespace, Target, library};
 use crate::syntax::ast::{DeclId, DeclKind};
 use crate::unit::entry::{self, EntryPoint, Start};
 use crate::unit::{Linking, Unit};
@@ -69,7 +69,7 @@ impl<'a> Stage<'a> {
         let modules: Vec<_> = graph.closure(entries).into_iter().filter(|&module| !library::contains(module)).collect();
         let mut aliases = FxHashMap::default();
         if let ProductKind::Library { .. } = product.kind {
-            aliases.insert(entries[0], Aliases { is_input: false, only: None, library: Some(product.name.clone()) });
+            aliases.insert(entries[0], Aliases { library: Some(product.name.clone()), ..Aliases::default() });
         } else if product.kind != ProductKind::Script {
             // A bare name is defined only where something needs it, so that it never captures a call to C.
             let is_input = plan.folder.is_none();
@@ -83,14 +83,32 @@ impl<'a> Stage<'a> {
                     needs.iter().filter(|name| self.offers(module, name, is_input)).map(|&name| name.into()).collect();
                 needs.retain(|name| !only.iter().any(|taken| taken == name));
                 if !only.is_empty() {
-                    aliases.insert(module, Aliases { is_input, only: Some(only), library: None });
+                    aliases.insert(module, Aliases { is_input, only: Some(only), ..Aliases::default() });
                 }
             }
         }
+        self.forward_globals(entries.first().copied(), &mut aliases);
         Assembly {
             product,
             jobs: modules.into_iter().map(|module| Job { aliases: aliases.remove(&module), ..module.into() }).collect(),
         }
+    }
+
+    /// A function is passed on by a wrapper, but only the object that defines a global can give it another name.
+    fn forward_globals(&self, entry: Option<ModuleId>, aliases: &mut FxHashMap<ModuleId, Aliases>) -> Option<()> {
+        let (names, entry) = (self.names, entry?);
+        let only = aliases.get(&entry).filter(|it| !it.is_input)?.only.clone();
+        for name in only.unwrap_or_else(|| Vec::from_iter(names.export_names(entry, false))) {
+            if let [Found::Decl(def, _), ..] = names.exports(Target::Module(entry), Namespace::Variable, &name)[..]
+                && def.module != entry
+                && !names.has_function(entry, &name)
+                && matches!(names.graph[def.module].file.tree()?.decls[def.decl].kind, DeclKind::Global(_))
+            {
+                let none = || Aliases { only: Some(Vec::new()), ..Aliases::default() };
+                aliases.entry(def.module).or_insert_with(none).forwarded_globals.push((name, def.decl));
+            }
+        }
+        Some(())
     }
 
     /// The C functions that a module declares.
@@ -105,7 +123,7 @@ impl<'a> Stage<'a> {
     }
 
     fn offers(&self, module: ModuleId, name: &str, is_input: bool) -> bool {
-        let (file, target) = (&self.names.graph[module].file, crate::modules::Target::Module(module));
+        let (file, target) = (&self.names.graph[module].file, Target::Module(module));
         let offers_all = is_input && file.tree().is_some_and(|tree| !tree.has_module_line);
         let method = name.split_once('.').filter(|_| is_input).map(|(_, method)| (Namespace::ImplMethod, method));
         let own = [(Namespace::Function, name), (Namespace::Method, name)].into_iter().chain(method);
@@ -131,7 +149,7 @@ impl<'a> Stage<'a> {
         only.retain(|name| !self.native.defines(name) && !aliases().any(|alias| alias == name));
         only.sort();
         only.dedup();
-        let aliases = (!only.is_empty()).then_some(Aliases { is_input: false, only: Some(only), library: None })?;
+        let aliases = (!only.is_empty()).then_some(Aliases { only: Some(only), ..Aliases::default() })?;
         Some(Job { module: library::RUNTIME, aliases: Some(aliases), linking: Linking::Program })
     }
 

@@ -1,13 +1,12 @@
 //! What a module offers to C under bare names.
 
 use compact_str::CompactString;
-use rustc_hash::FxHashSet;
 
 use super::resolve::Head;
 use crate::check::program::Offer;
 use crate::check::{Aliases, Checker};
 use crate::diagnostic::Span;
-use crate::modules::{Def, ModuleId, Namespace, Scope, Target};
+use crate::modules::{Def, Namespace, Scope, library};
 use crate::syntax::ast::{DeclKind, ImportForm};
 
 impl Checker<'_> {
@@ -27,7 +26,14 @@ impl Checker<'_> {
                 }
             }
         }
-        for name in self.export_names(module, aliases.is_input).into_iter().filter(|name| is_wanted(name)) {
+        for (name, decl) in &aliases.forwarded_globals {
+            let global = self.global(Def { module, decl: *decl }, Span::default());
+            self.program.offers.extend(global.map(|id| (name.clone(), Offer::Global(id))));
+        }
+        let mut imports = self.names.graph[module].summary().imports.iter();
+        self.lists_other_modules |=
+            !aliases.is_input && imports.any(|it| it.is_exported && it.form == ImportForm::Star);
+        for name in self.names.export_names(module, aliases.is_input).into_iter().filter(|name| is_wanted(name)) {
             for namespace in Namespace::OF_DECLARATIONS {
                 if let [def, ..] = self.ask_defs(Scope::Exports, module, namespace, &name)[..] {
                     let def = self.own(def.module, namespace, self.name_of(def)).unwrap_or(def);
@@ -44,7 +50,11 @@ impl Checker<'_> {
             DeclKind::Function(function) if function.body.is_some() && !has_functions => {
                 self.function(def, Vec::new(), span).inspect(|&id| _ = self.use_function(id, span)).map(Offer::Function)
             }
-            DeclKind::Global(_) if def.module == self.program.module => self.global(def, span).map(Offer::Global),
+            DeclKind::Global(_)
+                if !library::contains(def.module) && !self.names.has_function(self.program.module, &name) =>
+            {
+                self.global(def, span).map(Offer::Global)
+            }
             DeclKind::Const(binding) => {
                 let constant = self.declared_constant(def, *binding, span);
                 return self.program.exported_constants.extend(constant.map(|constant| (name, constant)));
@@ -55,41 +65,6 @@ impl Checker<'_> {
             }
             _ => None,
         };
-        // C has one namespace, and the first to take a name keeps it.
-        if let Some(offer) = offer.filter(|_| {
-            matches!(offer, Some(Offer::Function(_))) || self.own(def.module, Namespace::Function, &name).is_none()
-        }) {
-            self.program.offers.push((name, offer));
-        }
-    }
-
-    /// In source order, and then what is re-exported.
-    fn export_names(&mut self, module: ModuleId, own_only: bool) -> indexmap::IndexSet<CompactString> {
-        let (mut names, mut waiting, mut seen) =
-            (indexmap::IndexSet::new(), vec![module], FxHashSet::from_iter([module]));
-        while let Some(id) = waiting.pop() {
-            let module = &self.names.graph[id];
-            let mut entries: Vec<_> = module.summary().entries.iter().filter(|entry| entry.is_exported).collect();
-            entries.sort_by_key(|entry| entry.decl);
-            names.extend(
-                entries
-                    .into_iter()
-                    .filter(|it| Namespace::OF_DECLARATIONS.contains(&it.namespace))
-                    .map(|it| it.name.clone()),
-            );
-            for (request, resolved) in
-                module.summary().imports.iter().zip(&module.imports).filter(|(it, _)| it.is_exported && !own_only)
-            {
-                match (&request.form, resolved.target) {
-                    (ImportForm::Names(imported), _) => names.extend(imported.iter().map(|name| name.ours.clone())),
-                    (_, Target::Module(next)) => {
-                        self.lists_other_modules = true;
-                        waiting.extend(seen.insert(next).then_some(next));
-                    }
-                    _ => {}
-                }
-            }
-        }
-        names
+        self.program.offers.extend(offer.map(|offer| (name, offer)));
     }
 }

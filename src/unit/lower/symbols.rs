@@ -163,6 +163,12 @@ impl<'a> Lowering<'a> {
         for (name, offer) in &self.program.offers {
             let (target, def) = match *offer {
                 Offer::Function(id) => (self.function_symbol(id), self.program.functions[id].origin.def()),
+                // The module that defines it gives the name.
+                Offer::Global(id)
+                    if self.program.globals[id].def.is_some_and(|def| def.module != self.program.module) =>
+                {
+                    continue;
+                }
                 Offer::Global(id) => (self.global_symbol(id), self.program.globals[id].def),
             };
             self.bare(name, def.filter(|_| self.linking == Linking::Alone));
