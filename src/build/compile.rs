@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::objects::Order;
-use super::pipeline::{Stage, lock};
+use super::pipeline::Stage;
 use super::plan::{dotted_name, modules_in};
 use super::records::{Job, ObjectKeys, Record, imports_digest};
 use super::timeline::Phase;
@@ -99,7 +99,7 @@ impl Stage<'_> {
 
     fn count(&self, job: &Job, compiled: bool, reason: String) {
         if !library::contains(job.module) {
-            let mut work = lock(&self.pipeline.work);
+            let mut work = self.pipeline.work.lock();
             work.checked += 1;
             work.compiled += usize::from(compiled);
             let module = self.names.graph[job.module].identity.label();

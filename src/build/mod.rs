@@ -23,7 +23,6 @@ mod workers;
 pub use events::{Artifact, ArtifactKind, Event, Explanation, Outcome, Report, TestCase, Work};
 pub use folder::BuildFolder;
 pub use objects::compile_request;
-pub(crate) use pipeline::lock;
 pub use plan::{Goal, Request};
 pub use repl::Repl;
 pub use session::Session;

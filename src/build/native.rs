@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::Explanation;
-use super::pipeline::{Pipeline, lock};
+use super::pipeline::Pipeline;
 use super::timeline::Phase;
 use crate::c::{self, Header, Headers, Settings};
 use crate::cache::{Inputs, Key};
@@ -68,7 +68,7 @@ impl Native {
         if plan.codegen.is_some() {
             native.gather_objects(pipeline, &mut inputs);
         }
-        lock(&pipeline.inputs).extend(&inputs);
+        pipeline.inputs.lock().extend(&inputs);
         native
     }
 
@@ -147,8 +147,8 @@ impl Native {
     pub fn finish(&self, pipeline: &Pipeline) {
         let Some(report) = self.reader.as_ref().map(Headers::finish) else { return };
         pipeline.emit(self.headers.iter().flatten().filter_map(|header| header.trouble()));
-        lock(&pipeline.inputs).extend(&report.inputs);
-        let mut work = lock(&pipeline.work);
+        pipeline.inputs.lock().extend(&report.inputs);
+        let mut work = pipeline.work.lock();
         (work.headers_parsed, work.converted) = (Some(report.parsed), Some(report.converted));
     }
 
@@ -176,12 +176,12 @@ fn compile(
 ) -> Option<Vec<u8>> {
     let name = display_path(path);
     let compiled = pipeline.timeline.time(Phase::C, &name, || compiler.compile(path, settings));
-    lock(&pipeline.inputs).extend(&compiled.inputs);
+    pipeline.inputs.lock().extend(&compiled.inputs);
     pipeline.emit(
         compiled.warnings.into_iter().filter(|warning: &Diagnostic| package == PackageId::ROOT || warning.is_error()),
     );
     if compiled.was_compiled {
-        lock(&pipeline.work).compiled += 1;
+        pipeline.work.lock().compiled += 1;
         let reason = compiled
             .reason
             .map_or("it is new, or its flags or compiler changed".into(), |file| format!("{file} changed"));

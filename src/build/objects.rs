@@ -3,13 +3,12 @@
 //! Invariant: an object's key is the hash of pyxc's build, LLVM's version, the options and the Unit, which are all
 //! that a back end can see. So the key cannot miss an input.
 
-use std::sync::Mutex;
-
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::Event;
-use super::pipeline::{Pipeline, lock};
+use super::pipeline::Pipeline;
 use crate::backend::{self, Output};
 use crate::cache::{Key, PYXC_BUILD};
 use crate::remote;
@@ -53,7 +52,7 @@ impl<'a> Objects<'a> {
     }
 
     pub fn keep(&self, key: Key, bytes: Vec<u8>) {
-        lock(&self.at_hand).insert(key, bytes);
+        self.at_hand.lock().insert(key, bytes);
     }
 
     fn stored(&self, key: Key) -> Option<Vec<u8>> {
@@ -62,13 +61,13 @@ impl<'a> Objects<'a> {
     }
 
     pub fn get(&self, key: Key) -> Option<Vec<u8>> {
-        let at_hand = lock(&self.at_hand).get(&key).cloned();
+        let at_hand = self.at_hand.lock().get(&key).cloned();
         at_hand.or_else(|| self.stored(key))
     }
 
     /// The same, but it is let go of, since the store has it too.
     pub fn take(&self, key: Key) -> Option<Vec<u8>> {
-        let at_hand = lock(&self.at_hand).remove(&key);
+        let at_hand = self.at_hand.lock().remove(&key);
         at_hand.or_else(|| self.stored(key))
     }
 
@@ -91,14 +90,14 @@ impl<'a> Objects<'a> {
         }
         match self.stored(order.key) {
             Some(bytes) => self.keep(order.key, bytes),
-            None => lock(&self.deferred).push(remote::Job { key: order.key, request: order.request }),
+            None => self.deferred.lock().push(remote::Job { key: order.key, request: order.request }),
         }
         Ok(false)
     }
 
     /// Gives the keys of the objects that had to be generated.
     pub fn obtain_deferred(&self) -> Result<Vec<Key>> {
-        let (jobs, Pipeline { store, plan, report, .. }) = (std::mem::take(&mut *lock(&self.deferred)), self.pipeline);
+        let (jobs, Pipeline { store, plan, report, .. }) = (std::mem::take(&mut *self.deferred.lock()), self.pipeline);
         let Some(remote) = &plan.remote else { return Ok(Vec::new()) };
         let compile = |job: &remote::Job| {
             let bytes = compile_request(&job.request)?;

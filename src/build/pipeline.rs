@@ -2,8 +2,9 @@
 
 use std::ffi::OsString;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -18,10 +19,6 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::link;
 use crate::modules::{self, File, Graph, HeaderId, Names, Target};
 use crate::toolchain::Toolchain;
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// What one build leaves for the next. Its parts agree with each other whenever no build is running.
 #[derive(Default, Serialize, Deserialize)]
@@ -90,7 +87,7 @@ impl<'a> Pipeline<'a> {
             let library = || {
                 graph.closure(&graph.entries).into_iter().filter(|&module| modules::library::contains(module)).count()
             };
-            lock(&self.work).modules = graph.files().count() + if graph.imports_library { library() } else { 0 };
+            self.work.lock().modules = graph.files().count() + if graph.imports_library { library() } else { 0 };
 
             let native = Native::prepare(self, graph);
             let names = Names::new(graph, &native.headers);
@@ -133,7 +130,7 @@ impl<'a> Pipeline<'a> {
             if !memory.graph.changed_during_build() {
                 return result;
             }
-            lock(&self.diagnostics).clear();
+            self.diagnostics.lock().clear();
             self.has_failed.store(false, Ordering::Relaxed);
         }
     }
@@ -141,7 +138,7 @@ impl<'a> Pipeline<'a> {
     pub fn toolchain(&self) -> Result<&Arc<Toolchain>, Diagnostic> {
         let discover = || {
             let toolchain = Toolchain::discover(&self.store)?;
-            lock(&self.inputs).extend(toolchain.inputs());
+            self.inputs.lock().extend(toolchain.inputs());
             Ok(Arc::new(toolchain))
         };
         self.toolchain.get_or_init(discover).as_ref().map_err(Diagnostic::clone)
@@ -156,7 +153,7 @@ impl<'a> Pipeline<'a> {
                 };
             }
             self.has_failed.fetch_or(diagnostic.is_error(), Ordering::Relaxed);
-            lock(&self.diagnostics).push(diagnostic);
+            self.diagnostics.lock().push(diagnostic);
         }
     }
 
@@ -176,17 +173,17 @@ impl<'a> Pipeline<'a> {
 
     pub fn explain(&self, explanation: impl FnOnce() -> Explanation) {
         if self.plan.explain {
-            lock(&self.explanations).push(explanation());
+            self.explanations.lock().push(explanation());
         }
     }
 
     /// Reports what was found, in an order that does not depend on the threads, and gives the diagnostics.
     pub fn conclude(&self) -> Vec<Diagnostic> {
-        let mut explanations = std::mem::take(&mut *lock(&self.explanations));
+        let mut explanations = std::mem::take(&mut *self.explanations.lock());
         explanations.sort_by(|a, b| (a.linked, a).cmp(&(b.linked, b)));
         explanations.iter().for_each(|explanation| (self.report)(Event::Explanation(explanation)));
 
-        let mut diagnostics = std::mem::take(&mut *lock(&self.diagnostics));
+        let mut diagnostics = std::mem::take(&mut *self.diagnostics.lock());
         if self.has_failed() && !diagnostics.iter().any(Diagnostic::is_error) {
             diagnostics
                 .push(Diagnostic::error("a module could not be checked, because of a mistake in one that it imports"));
@@ -215,7 +212,7 @@ impl<'a> Pipeline<'a> {
     }
 
     pub fn trim_store(&self) {
-        if lock(&self.work).checked > 0
+        if self.work.lock().checked > 0
             && let Err(error) = self.store.trim_if_due()
         {
             self.notify(format!("{error:#}"));

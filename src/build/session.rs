@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::pipeline::{Memory, Pipeline, lock, open_store};
+use super::pipeline::{Memory, Pipeline, open_store};
 use super::plan::{Plan, include_folders};
 use super::state::{self, Receipt};
 use super::timeline::Timeline;
@@ -138,8 +138,8 @@ impl Session {
         let mut outcome = self.workers.run(build).map_err(failure)?;
         let diagnostics = pipeline.conclude();
         pipeline.trim_store();
-        (outcome.errors, outcome.work) = (diagnostics.iter().filter(|it| it.is_error()).count(), *lock(&pipeline.work));
-        self.inputs.extend(&lock(&pipeline.inputs));
+        (outcome.errors, outcome.work) = (diagnostics.iter().filter(|it| it.is_error()).count(), *pipeline.work.lock());
+        self.inputs.extend(&pipeline.inputs.lock());
         self.is_saved = false;
         if !outcome.is_ok() {
             return Ok(Outcome { artifacts: Vec::new(), tests: Vec::new(), ..outcome });

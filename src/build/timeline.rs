@@ -1,9 +1,8 @@
 //! What each worker did when, for `--timings`.
 
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::pipeline::lock;
+use parking_lot::Mutex;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Phase {
@@ -43,11 +42,11 @@ impl Timeline {
         let Some(intervals) = &self.intervals else { return work() };
         let (start, result) = (self.start.elapsed(), work());
         let worker = rayon::current_thread_index().unwrap_or(0);
-        lock(intervals).push(Interval { worker, phase, subject: subject.into(), start, end: self.start.elapsed() });
+        intervals.lock().push(Interval { worker, phase, subject: subject.into(), start, end: self.start.elapsed() });
         result
     }
 
     pub fn take(&self) -> Vec<Interval> {
-        self.intervals.as_ref().map(|intervals| std::mem::take(&mut *lock(intervals))).unwrap_or_default()
+        self.intervals.as_ref().map(|intervals| std::mem::take(&mut *intervals.lock())).unwrap_or_default()
     }
 }

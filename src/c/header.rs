@@ -4,9 +4,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use compact_str::CompactString;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::compile::{CSource, CompiledObject, Job};
@@ -14,7 +15,7 @@ use super::convert::{Names, Parsed, Reading};
 use super::declaration::{Declaration, Record, RecordName, Shim};
 use super::flags::Flag;
 use super::footprint::{Footprint, Request};
-use super::headers::{HeadersReport, lock};
+use super::headers::HeadersReport;
 use super::messages;
 use crate::cache::{Inputs, Key, Stamp, Store};
 use crate::diagnostic::{Diagnostic, display_path};
@@ -78,7 +79,7 @@ impl Header {
     /// Changes whenever any answer could. Read it after asking: once there is [`Self::trouble`], it is one that no
     /// later build will see.
     pub fn fingerprint(&self) -> Key {
-        match lock(&self.state).trouble {
+        match self.state.lock().trouble {
             Some(_) => Key::of(&(self.fingerprint, std::time::SystemTime::now())),
             None => self.fingerprint,
         }
@@ -91,7 +92,7 @@ impl Header {
 
     /// Why some question got no true answer. The build must fail with it.
     pub fn trouble(&self) -> Option<Diagnostic> {
-        lock(&self.state).trouble.clone()
+        self.state.lock().trouble.clone()
     }
 
     /// A function, variable, enumerator or macro.
@@ -133,12 +134,12 @@ impl Header {
         let flags = [Flag::parse(["-std=gnu17", "-O2", "-w"]), flags.clone()].concat();
         let job = Job { toolchain, root: &request.root, flags, source: CSource::Generated(&text), debug_root: None };
         let compiled = job.run(store);
-        lock(&self.state).report.inputs.extend(&compiled.inputs);
+        self.state.lock().report.inputs.extend(&compiled.inputs);
         compiled.result.map_err(|error| error.note(format!("while compiling the code in {}", self.import.display())))
     }
 
     pub(super) fn finish(&self, report: &mut HeadersReport) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         if std::mem::take(&mut state.has_new_answers) {
             // If they are lost, they are converted again.
             let _ = self.import.store.put_value(answers_key(self.fingerprint), &state.answers);
@@ -155,7 +156,7 @@ impl Header {
         table: impl Fn(&mut Answers) -> &mut BTreeMap<CompactString, Option<T>>,
         convert: impl FnOnce(&mut Parsed) -> Result<Option<T>, Diagnostic>,
     ) -> Result<Option<T>, Diagnostic> {
-        let state = &mut *lock(&self.state);
+        let state = &mut *self.state.lock();
         if let Some(known) = table(&mut state.answers).get(name) {
             return Ok(known.clone());
         }

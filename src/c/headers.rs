@@ -3,9 +3,10 @@
 use std::ffi::OsString;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use compact_str::format_compact;
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::clang::Libclang;
@@ -59,15 +60,15 @@ impl Headers {
         once(&self.by_import, (spelling.to_owned(), beside.to_owned(), settings.identity), || {
             let mut inputs = Inputs::default();
             let opened = self.find_and_open(spelling, beside, settings, &mut inputs);
-            lock(&self.inputs).extend(&inputs);
+            self.inputs.lock().extend(&inputs);
             opened
         })
     }
 
     /// Stores what was converted, and lets go of the parses. Call it after the last [`Header::shim_object`].
     pub fn finish(&self) -> HeadersReport {
-        let mut report = HeadersReport { inputs: lock(&self.inputs).clone(), ..Default::default() };
-        for header in lock(&self.by_request).values().filter_map(|opened| opened.get()?.as_ref().ok()) {
+        let mut report = HeadersReport { inputs: self.inputs.lock().clone(), ..Default::default() };
+        for header in self.by_request.lock().values().filter_map(|opened| opened.get()?.as_ref().ok()) {
             header.finish(&mut report);
         }
         report
@@ -133,12 +134,8 @@ fn last_libclang_key() -> Key {
 
 /// Threads that want the same key wait for the first. No other key is held up.
 fn once<K: Eq + Hash>(memo: &Memo<K>, key: K, open: impl FnOnce() -> Opened) -> Opened {
-    let cell = lock(memo).entry(key).or_default().clone();
+    let cell = memo.lock().entry(key).or_default().clone();
     cell.get_or_init(open).clone()
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn not_found(spelling: &str, places: &[PathBuf]) -> Diagnostic {

@@ -1,12 +1,10 @@
 //! The progress bar, which appears only once the modules have taken a noticeable time.
 
-use std::sync::Mutex;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-
-use crate::build::lock;
+use parking_lot::Mutex;
 
 const NOTICEABLE: Duration = Duration::from_millis(300);
 
@@ -30,11 +28,11 @@ impl Progress {
                 waiting.tick();
             }
         });
-        *lock(&self.round) = Some((bar, sender));
+        *self.round.lock() = Some((bar, sender));
     }
 
     pub fn advance(&self, module: &str) {
-        let mut round = lock(&self.round);
+        let mut round = self.round.lock();
         if let Some((bar, _)) = &*round {
             bar.inc(1);
             bar.set_message(module.to_owned());
@@ -47,7 +45,7 @@ impl Progress {
 
     /// Takes the bar off the screen while `write` runs.
     pub fn suspend(&self, write: impl FnOnce()) {
-        match &*lock(&self.round) {
+        match &*self.round.lock() {
             Some((bar, _)) => bar.suspend(write),
             None => write(),
         }

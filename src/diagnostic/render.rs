@@ -24,7 +24,10 @@ impl Diagnostic {
     }
 
     pub fn to_json(&self) -> Value {
-        let place = |Label { excerpt, text }: &Label| json!({"file": display_path(&excerpt.path), "line": excerpt.line, "column": excerpt.column, "label": text});
+        let place = |Label { excerpt, text }: &Label| {
+            let file = display_path(&excerpt.path);
+            json!({"file": file, "line": excerpt.line, "column": excerpt.column, "label": text})
+        };
         let mut object = json!({
             "severity": self.severity,
             "message": self.message,

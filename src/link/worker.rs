@@ -7,9 +7,9 @@
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 
 const LINKS_PER_PROCESS: usize = 16;
 const WORKER_ARGUMENT: &str = "--internal-link-worker";
@@ -21,7 +21,7 @@ pub fn run_linker(arguments: &[&str]) -> bool {
     if LINKS.fetch_add(1, Ordering::Relaxed) < LINKS_PER_PROCESS {
         return run_here(arguments);
     }
-    let mut slot = WORKER.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut slot = WORKER.lock();
     let answer = slot.take().map_or_else(Worker::start, Ok).and_then(|mut worker| {
         let succeeded = worker.ask(arguments)?;
         *slot = (worker.links < LINKS_PER_PROCESS).then_some(worker);

@@ -40,16 +40,6 @@ pub enum Found {
 
 pub type Answer = SmallVec<[Found; 1]>;
 
-/// A question that the checker asked and the answer that it got, in terms that outlast this build's ids.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Lookup {
-    pub scope: Scope,
-    pub module: Tag,
-    pub namespace: Namespace,
-    pub name: CompactString,
-    pub answer: SmallVec<[(Tag, Digest); 1]>,
-}
-
 pub struct Names<'g> {
     pub graph: &'g Graph,
     /// By `HeaderId`. `None` for one that could not be read.
@@ -57,7 +47,7 @@ pub struct Names<'g> {
     index: OnceLock<Index>,
     reach: OnceLock<Reach>,
     tables: OnceLock<Vec<OnceLock<Box<ImportTable>>>>,
-    by_tag: OnceLock<FxHashMap<Tag, ModuleId>>,
+    pub(super) by_tag: OnceLock<FxHashMap<Tag, ModuleId>>,
     declarers: OnceLock<FxHashMap<CompactString, SmallVec<[ModuleId; 2]>>>,
 }
 
@@ -352,54 +342,6 @@ impl<'g> Names<'g> {
             }
             Box::new(table)
         })
-    }
-
-    pub fn record(&self, scope: Scope, module: ModuleId, namespace: Namespace, name: &str, answer: &Answer) -> Lookup {
-        Lookup {
-            scope,
-            module: self.graph[module].identity.tag,
-            namespace,
-            name: name.into(),
-            answer: self.lasting(answer),
-        }
-    }
-
-    /// Whether asking again gives the same answer.
-    pub fn confirms(&self, lookup: &Lookup) -> bool {
-        self.module_tagged(lookup.module).is_some_and(|id| {
-            self.lasting(&self.find(lookup.scope, id, lookup.namespace, &lookup.name)) == lookup.answer
-        })
-    }
-
-    pub fn module_tagged(&self, tag: Tag) -> Option<ModuleId> {
-        let by_tag =
-            self.by_tag.get_or_init(|| self.graph.visible().map(|(id, module)| (module.identity.tag, id)).collect());
-        by_tag.get(&tag).copied()
-    }
-
-    fn lasting(&self, answer: &Answer) -> SmallVec<[(Tag, Digest); 1]> {
-        let lasting = |found: &Found| match *found {
-            Found::Decl(def, digest) => (self.graph[def.module].identity.tag, digest),
-            Found::C(header, ref name) => {
-                (Tag::default(), Digest::of(&(self.fingerprint(Target::Header(header)), name)))
-            }
-            Found::Qualifier(target) => self.fingerprint(target),
-            Found::Broken => Default::default(),
-        };
-        let mut lasting: SmallVec<_> = answer.iter().map(lasting).collect();
-        lasting.sort_unstable();
-        lasting
-    }
-
-    /// Says which module or header a target is, and for a header, what is in it.
-    pub fn fingerprint(&self, target: Target) -> (Tag, Digest) {
-        match target {
-            Target::Module(id) => (self.graph[id].identity.tag, Digest::default()),
-            Target::Header(id) => {
-                (Tag::default(), self.header(id).map(|it| it.fingerprint().into()).unwrap_or_default())
-            }
-            Target::Folder | Target::Missing => Default::default(),
-        }
     }
 }
 

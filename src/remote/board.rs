@@ -4,10 +4,10 @@
 //! or dead farm delays a build by that wait at most.
 
 use std::collections::{BTreeSet, VecDeque};
-use std::sync::{Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use parking_lot::{Condvar, Mutex};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::cache::Entry;
@@ -45,7 +45,7 @@ impl<'a> Board<'a> {
     }
 
     pub fn lend(&self) -> Option<Loan<'_>> {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         let index = state.waiting.pop_back()?;
         state.lent.insert(index);
         Some(Loan { board: self, index })
@@ -55,14 +55,14 @@ impl<'a> Board<'a> {
     pub fn work(&self, compile: Compile) -> Result<()> {
         while let Some(index) = self.take() {
             let bytes = compile(self.jobs[index]).inspect_err(|_| self.close())?;
-            self.deliver(&mut self.state(), index, Obtained { bytes, was_compiled: true });
+            self.deliver(&mut self.state.lock(), index, Obtained { bytes, was_compiled: true });
         }
         Ok(())
     }
 
     /// Hands out no more jobs, and tells the uploader that no more objects will come.
     pub fn close(&self) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.waiting.clear();
         state.lent.clear();
         state.outbox = None;
@@ -71,16 +71,16 @@ impl<'a> Board<'a> {
 
     /// The objects in the order of the jobs, once every worker has ended well.
     pub fn into_objects(self) -> Vec<Obtained> {
-        self.state().objects.drain(..).map(|object| object.expect("workers leave no job behind")).collect()
+        self.state.lock().objects.drain(..).map(|object| object.expect("workers leave no job behind")).collect()
     }
 
     fn take(&self) -> Option<usize> {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         if state.waiting.is_empty() {
             let deadline = *state.deadline.get_or_insert_with(|| Instant::now() + self.grace);
-            let wait = deadline.saturating_duration_since(Instant::now());
+
             let is_idle = |state: &mut State| state.waiting.is_empty() && !state.lent.is_empty();
-            state = self.changed.wait_timeout_while(state, wait, is_idle).expect("nothing panics with this lock").0;
+            self.changed.wait_while_until(&mut state, is_idle, deadline);
         }
         state.waiting.pop_front().or_else(|| state.lent.pop_first())
     }
@@ -92,10 +92,6 @@ impl<'a> Board<'a> {
         }
         state.objects[index] = Some(object);
     }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().expect("nothing panics with this lock")
-    }
 }
 
 impl Loan<'_> {
@@ -105,7 +101,7 @@ impl Loan<'_> {
 
     /// Hands in the object, unless a worker has taken the job over.
     pub fn settle(self, object: Obtained) {
-        let mut state = self.board.state();
+        let mut state = self.board.state.lock();
         if state.lent.remove(&self.index) {
             self.board.deliver(&mut state, self.index, object);
         }
@@ -114,7 +110,7 @@ impl Loan<'_> {
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
-        let mut state = self.board.state();
+        let mut state = self.board.state.lock();
         if state.lent.remove(&self.index) {
             state.waiting.push_front(self.index);
         }

@@ -4,10 +4,11 @@ use std::error::Error;
 use std::fmt;
 use std::pin::pin;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, Once};
+use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use parking_lot::Mutex;
 use prost::Message;
 use tokio::sync::{OnceCell, Semaphore};
 use tonic::metadata::{MetadataMap, MetadataValue};
@@ -109,11 +110,11 @@ pub struct Pulse(Arc<Mutex<Instant>>);
 
 impl Pulse {
     pub fn beat(&self) {
-        *self.0.lock().expect("nothing panics with this lock") = Instant::now();
+        *self.0.lock() = Instant::now();
     }
 
     fn last(&self) -> Instant {
-        *self.0.lock().expect("nothing panics with this lock")
+        *self.0.lock()
     }
 }
 

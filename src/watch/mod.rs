@@ -10,18 +10,19 @@ mod watches;
 
 use std::ops::ControlFlow;
 use std::process::{Command, ExitStatus};
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM};
 
 use self::pending::Pending;
 use self::program::Program;
 pub use self::program::sentinel;
 use self::watches::Watches;
-use crate::build::{Event, Outcome, Request, Session, lock};
+use crate::build::{Event, Outcome, Request, Session};
 use crate::diagnostic::Diagnostic;
 
 /// How long after a build its state is written, so that the next save of a quick series does not wait for that.
@@ -76,7 +77,7 @@ pub fn run(session: Session, polls: bool, client: &dyn Client) -> Result<()> {
         is_save = watcher.wait();
     }
     watcher.save_state();
-    lock(&watcher.program).take();
+    watcher.program.lock().take();
     Ok(())
 }
 
@@ -86,7 +87,7 @@ fn handle_signals(sender: Sender<Message>, program: Arc<Mutex<Option<Program>>>)
     let handle = move || {
         let Some(signal) = signals.forever().next() else { return };
         // The lock is kept, so that no other program starts.
-        let mut program = lock(&program);
+        let mut program = program.lock();
         program.take();
         _ = sender.send(Message::Signal(signal));
         std::thread::sleep(LAST_WORDS);
@@ -106,16 +107,16 @@ impl Watcher<'_> {
     fn build(&mut self, is_save: bool) -> ControlFlow<()> {
         let (client, diagnostics, statuses) = (self.client, Mutex::new(Vec::new()), Mutex::new(Vec::new()));
         let outcome = self.session.build(&|event| match event {
-            Event::Diagnostic(diagnostic) => lock(&diagnostics).push(diagnostic.clone()),
-            Event::Status(verb, text) if !is_save => lock(&statuses).push((verb.to_owned(), text.to_owned())),
+            Event::Diagnostic(diagnostic) => diagnostics.lock().push(diagnostic.clone()),
+            Event::Status(verb, text) if !is_save => statuses.lock().push((verb.to_owned(), text.to_owned())),
             event => client.event(event),
         });
-        let (diagnostics, work) = (std::mem::take(&mut *lock(&diagnostics)), outcome.work);
+        let (diagnostics, work) = (std::mem::take(&mut *diagnostics.lock()), outcome.work);
         // A module with errors is checked every time.
         let has_worked = work.linked || work.compiled > 0 || (work.checked > 0 && outcome.is_ok());
         let is_news = is_save || has_worked || diagnostics != self.diagnostics || work.modules != self.modules;
         if is_news {
-            lock(&statuses).iter().for_each(|(verb, text)| client.event(Event::Status(verb, text)));
+            statuses.lock().iter().for_each(|(verb, text)| client.event(Event::Status(verb, text)));
             diagnostics.iter().for_each(|diagnostic| client.event(Event::Diagnostic(diagnostic)));
             (self.diagnostics, self.modules) = (diagnostics, work.modules);
             self.pending.reported();
@@ -145,15 +146,15 @@ impl Watcher<'_> {
     }
 
     fn restart(&mut self, outcome: &Outcome) {
-        lock(&self.program).take();
+        self.program.lock().take();
         let (client, this) = (self.client, Mutex::new(&mut *self));
         let is_outdated = || {
-            let mut this = lock(&this);
+            let mut this = this.lock();
             this.receive_waiting();
             this.pending.has_save()
         };
         let Some(command) = client.follow(outcome, &is_outdated) else { return };
-        let mut program = lock(&self.program);
+        let mut program = self.program.lock();
         match Program::start(command, self.sender.clone()) {
             Ok(started) => *program = Some(started),
             Err(error) => self.client.event(Event::Diagnostic(&error.into())),
@@ -213,7 +214,7 @@ impl Watcher<'_> {
             }
             Message::ProgramEnded => {
                 let status =
-                    lock(&self.program).take_if(|program| program.status().is_some()).and_then(|it| it.status());
+                    self.program.lock().take_if(|program| program.status().is_some()).and_then(|it| it.status());
                 status.into_iter().for_each(|status| self.client.exited(status));
             }
             Message::Signal(signal) => {

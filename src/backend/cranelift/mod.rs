@@ -70,11 +70,12 @@ pub fn can_compile(unit: &Unit) -> bool {
 
 /// A variadic call goes through a stub, which must know its callee.
 fn has_indirect_variadic_call(unit: &Unit) -> bool {
+    let is_one = |instruction: &Instruction| {
+        let Instruction::Call(call) = instruction else { return false };
+        matches!(call.callee, Callee::Indirect(_)) && unit.signatures[call.signature].fixed_parameters.is_some()
+    };
     unit.signatures.iter().any(|signature| signature.fixed_parameters.is_some())
-        && unit.functions.iter().flat_map(|function| &function.code).any(|instruction| {
-            matches!(instruction, Instruction::Call(call)
-                if matches!(call.callee, Callee::Indirect(_)) && unit.signatures[call.signature].fixed_parameters.is_some())
-        })
+        && unit.functions.iter().flat_map(|function| &function.code).any(is_one)
 }
 
 pub fn compile(unit: &Unit) -> Result<Vec<u8>> {
@@ -89,7 +90,7 @@ pub fn compile(unit: &Unit) -> Result<Vec<u8>> {
         for function in writer.functions_in_order() {
             context.clear();
             Translator::translate(unit, function, Variables::new(unit, function, may_promote), &mut context.func);
-            // `Context::compile` would also look for unreachable blocks, needless parameters and aliases. There are none.
+            // `Context::compile` would also look for unreachable blocks, needless parameters and aliases, in vain.
             context.flowgraph();
             let stencil = ISA.compile_function(
                 &context.func,

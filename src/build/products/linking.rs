@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Assembly, Part};
 use crate::build::native::at_imports;
-use crate::build::pipeline::{Stage, lock};
+use crate::build::pipeline::Stage;
 use crate::build::plan::ProductKind;
 use crate::build::timeline::Phase;
 use crate::build::{Artifact, ArtifactKind, Explanation, Outcome};
@@ -73,7 +73,7 @@ impl Stage<'_> {
                 .as_ref()?
                 .write(product.output.join(format!("{}.h", product.name)), header.as_bytes());
             let (path, stamp) = pipeline.accept(written)?;
-            lock(&pipeline.inputs).stamped(&path, stamp);
+            pipeline.inputs.lock().stamped(&path, stamp);
             outcome.artifacts.push(artifact(ArtifactKind::Header, path));
         }
         Some(())
@@ -126,9 +126,9 @@ impl Stage<'_> {
         let changed = plan.explain.then(|| record.inputs().first_change()).flatten();
         let fetch = |object: &link::Object| self.bytes(&parts[parts.partition_point(|part| *part.name < *object.name)]);
         let result = link::link(&job, pipeline.accept(pipeline.toolchain())?, record, &fetch);
-        lock(&pipeline.inputs).extend(record.inputs());
+        pipeline.inputs.lock().extend(record.inputs());
         if result.map_err(|error| pipeline.emit(self.link_errors(error))).ok()? {
-            lock(&pipeline.work).linked = true;
+            pipeline.work.lock().linked = true;
             let reason =
                 changed.map_or("its objects, libraries or linker changed".into(), |path| format!("{path} changed"));
             pipeline.explain(|| Explanation {

@@ -192,7 +192,8 @@ impl<'g> Checker<'g> {
         pairs.sort_by_key(|(_, argument)| argument.node.map_or(2, |node| u8::from(!self.ty(node).is_float())));
         for (pattern, argument) in pairs {
             if inference.is_open(pattern) {
-                let wants_array = matches!(inference.env.tree[pattern].kind, ExprKind::Index(base, _) if inference.parameter(base).is_some());
+                let kind = &inference.env.tree[pattern].kind;
+                let wants_array = matches!(*kind, ExprKind::Index(base, _) if inference.parameter(base).is_some());
                 if let Some((_, context @ Context::Type(_))) =
                     result.filter(|(at, _)| inference.parameter(pattern) == Some(*at))
                     && argument.node.is_some_and(|node| self.is_literal(node))

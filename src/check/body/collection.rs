@@ -74,7 +74,10 @@ impl Checker<'_> {
     fn item_type(&mut self, mut probes: Vec<&mut Probe>, span: Span) -> Option<TypeId> {
         probes.iter_mut().for_each(|probe| **probe = self.probe(probe.expr));
         let tree = self.tree();
-        let is_filled = |probe: &&mut &mut Probe| !matches!(tree[probe.expr].kind, ExprKind::Brackets(inside) | ExprKind::Braces(inside) if tree[inside].is_empty());
+        let is_filled = |probe: &&mut &mut Probe| match tree[probe.expr].kind {
+            ExprKind::Brackets(inside) | ExprKind::Braces(inside) => !tree[inside].is_empty(),
+            _ => true,
+        };
         if probes.iter().all(|probe| probe.node.is_none())
             && let Some(first) = probes.iter_mut().find(is_filled)
         {

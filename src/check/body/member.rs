@@ -234,8 +234,8 @@ impl Checker<'_> {
             return self.check_only(&[key]);
         };
         let (mut steps, mut key) = (Vec::new(), self.expect(key, signature.parameters[1]));
-        if !matches!(*self.kind(receiver), NodeKind::AddressOf(object) if matches!(self.kind(object), NodeKind::Local(_) | NodeKind::Global(_)))
-        {
+        let is_variable = |object| matches!(self.kind(object), NodeKind::Local(_) | NodeKind::Global(_));
+        if !matches!(*self.kind(receiver), NodeKind::AddressOf(object) if is_variable(object)) {
             key = self.remember(key, &mut steps);
         }
         let call = self.call_function(Some(function), &[receiver, key], span);

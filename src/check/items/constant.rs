@@ -40,7 +40,10 @@ impl Checker<'_> {
     /// Nodes are folded as they are made, so one that is not yet a constant never will be.
     pub(in crate::check) fn constant_value(&mut self, node: NodeId, expr: ExprId, what: &str) -> Option<Value> {
         let is_constant = |node: &NodeId| matches!(self.kind(*node), NodeKind::Constant(_));
-        let is_undefined = |kind: &NodeKind| matches!(kind, NodeKind::Binary(_, left, right) if is_constant(left) && is_constant(right));
+        let is_undefined = |kind: &NodeKind| match kind {
+            NodeKind::Binary(_, left, right) => is_constant(left) && is_constant(right),
+            _ => false,
+        };
         let error = Diagnostic::error(format!("{what} must be known while compiling"));
         let error = match self.kind(node) {
             NodeKind::Constant(bits) => return Some(Value::Bits(*bits)),

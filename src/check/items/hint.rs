@@ -6,6 +6,7 @@ use super::{Item, Path};
 use crate::check::Checker;
 use crate::diagnostic::{Diagnostic, Span, nearest};
 use crate::modules::{Entry, Found, ModuleId, Namespace, Scope, Target, library};
+use crate::syntax::Tree;
 use crate::syntax::ast::{DeclKind, ExprId, ImportForm, ImportPath, ImportRequest};
 
 fn noun(namespace: Namespace) -> &'static str {
@@ -169,11 +170,8 @@ impl<'g> Checker<'g> {
             }
             None => {}
         }
-        let enums = [here].into_iter().chain(graph[here].imported()).filter_map(|module| graph[module].file.tree()).find_map(|tree| {
-            let has_it = |kind: &DeclKind| matches!(kind, DeclKind::Enum(members) if members.iter().any(|it| tree.text(it.name) == name));
-            tree.decls.iter().find(|decl| has_it(&decl.kind)).map(|decl| tree.text(decl.name))
-        });
-        if let Some(owner) = enums {
+        let mut trees = [here].into_iter().chain(graph[here].imported()).filter_map(|module| graph[module].file.tree());
+        if let Some(owner) = trees.find_map(|tree| enum_with_member(tree, name)) {
             return error.help(format!("an enum's member is written `{owner}.{name}`"));
         } else if let Some(module) = (self.options.exporter_of)(name) {
             return error.help(import_advice(&module, name));
@@ -249,6 +247,13 @@ impl<'g> Checker<'g> {
         };
         self.report(span, error);
     }
+}
+
+fn enum_with_member<'t>(tree: &'t Tree, name: &str) -> Option<&'t str> {
+    tree.decls.iter().find_map(|decl| {
+        let DeclKind::Enum(members) = &decl.kind else { return None };
+        members.iter().any(|member| tree.text(member.name) == name).then(|| tree.text(decl.name))
+    })
 }
 
 fn import_advice(module: &str, name: &str) -> String {

@@ -3,10 +3,10 @@
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Command;
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use parking_lot::Mutex;
 
 use super::process::{self, End, Limits};
 use super::tap;
@@ -54,7 +54,7 @@ impl Runner<'_> {
     pub fn run(&self, cases: &[Case], jobs: usize, mut report: impl FnMut(&Case, Verdict)) -> Result<()> {
         let (senders, receivers): (Vec<_>, Vec<_>) = cases.iter().map(|_| std::sync::mpsc::sync_channel(1)).unzip();
         let queue = Mutex::new(cases.iter().zip(senders));
-        let take = || queue.lock().ok()?.next();
+        let take = || queue.lock().next();
         std::thread::scope(|scope| {
             for _ in 0..jobs.min(cases.len()) {
                 scope.spawn(|| std::iter::from_fn(take).try_for_each(|(case, done)| done.send(self.judge(case))).ok());
