@@ -36,6 +36,7 @@ fn a_mistake_points_into_the_file() {
         ("sources = \"src\"", "3:11", "must be a list"),
         ("sources = [\"scr\"]", "3:12", "did you mean `src`?"),
         ("sources = [\"src\", \"\"]", "3:19", "cannot be an empty string"),
+        ("sources = [\"/\"]", "3:12", "the whole file system"),
         ("entry = \"src/mian.pyxc\"", "3:9", "did you mean `src/main.pyxc`?"),
         ("entry = \"src\\tool.pyxc\"", "3:9", "folders are separated by `/`"),
         ("[bin]\nname = \"tool\"", "3:1", "each headed `[[bin]]`"),
@@ -221,4 +222,18 @@ fn a_bad_name_makes_no_folder() {
     project.pyxc(&["new", "a\"b"]).exits(1).says("--name");
     project.pyxc(&["new", "--lib", "3d"]).exits(1).says("--name");
     assert_eq!(fs::read_dir(&project.root).unwrap().count(), 0);
+}
+
+#[test]
+fn folders_that_all_link_to_each_other_are_checked_in_full() {
+    const FOLDERS: usize = 12;
+    let project = with_manifest(MANIFEST);
+    for from in 0..FOLDERS {
+        project.write(&format!("src/f{from}/part.pyxc"), "export def one() -> int: return 1\n");
+        for to in (0..FOLDERS).filter(|&to| to != from) {
+            symlink(format!("../f{to}"), project.path(&format!("src/f{from}/to{to}"))).unwrap();
+        }
+    }
+    let check = project.pyxc(&["check", "--message-format", "json"]).success();
+    assert_eq!(check.finished()["checked"], FOLDERS + 2);
 }

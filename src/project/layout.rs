@@ -1,8 +1,10 @@
 //! Where a package's files are: the paths of its manifest, checked against the disk.
 
 use std::ffi::OsStr;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
+use rustc_hash::FxHashSet;
 use walkdir::{DirEntry, WalkDir};
 
 use super::manifest::{BinTable, LibTable, Manifest};
@@ -124,6 +126,10 @@ impl Layout<'_> {
         if !root.is_dir() {
             self.errors.push(self.missing("folder", path).label("a source root is a folder of modules"));
             return None;
+        } else if root.parent().is_none() {
+            let error = Diagnostic::error("this source root is the whole file system").at(path.at.clone());
+            self.errors.push(error.help("the manifest's own folder is `.`"));
+            return None;
         }
         self.confine(path, root)
     }
@@ -204,6 +210,11 @@ pub fn scan(root: &Path, inputs: &mut Inputs) -> Vec<PathBuf> {
         path => entry.file_type().is_file() && is_module(path),
     };
 
+    // walkdir stops at a link to an ancestor, but folders that link to each other have countless paths without one.
+    let mut links = FxHashSet::default();
+    let mut is_repeated =
+        |link: &Path| link.symlink_metadata().is_ok_and(|link| !links.insert((link.dev(), link.ino())));
+
     let mut modules = Vec::new();
     // Unsorted, the walk yields a folder before it lists it, which is when a stamp must be taken.
     let mut walk = WalkDir::new(root).follow_links(true).into_iter().filter_entry(is_wanted);
@@ -211,7 +222,8 @@ pub fn scan(root: &Path, inputs: &mut Inputs) -> Vec<PathBuf> {
         match entry {
             Ok(folder) if folder.file_type().is_dir() => {
                 inputs.path(folder.path());
-                if folder.depth() > 0 && folder.path().join(MANIFEST).exists() {
+                let is_package = folder.depth() > 0 && folder.path().join(MANIFEST).exists();
+                if is_package || folder.path_is_symlink() && is_repeated(folder.path()) {
                     walk.skip_current_dir();
                 }
             }
