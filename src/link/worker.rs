@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
+use rustix::thread::{disable_transparent_huge_pages, transparent_huge_pages_are_disabled};
 
 const LINKS_PER_PROCESS: usize = 16;
 const WORKER_ARGUMENT: &str = "--internal-link-worker";
@@ -42,11 +43,16 @@ pub fn serve_if_worker() {
 }
 
 fn run_here(arguments: &[impl AsRef<str>]) -> bool {
+    // A link touches tens of megabytes once. A hypervisor takes back free huge pages within seconds, and getting them
+    // again slows the first link after a pause. Programs inherit the setting, so it is put back.
+    let was_disabled = transparent_huge_pages_are_disabled();
+    _ = disable_transparent_huge_pages(true);
     let result = libwild::Args::new(|| arguments.iter()).and_then(|mut parsed| {
         parsed.on_warning(Box::new(drop));
         parsed.parse(|| arguments.iter())?;
         libwild::run(parsed)
     });
+    _ = was_disabled.and_then(disable_transparent_huge_pages);
     result.is_ok()
 }
 
