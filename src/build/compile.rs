@@ -125,6 +125,11 @@ impl Stage<'_> {
             self.dump(unit, options)?;
             let order = Order::new(unit, options)?;
             let key = order.key;
+            // What was typed at the REPL is not wanted again.
+            if let Linking::Repl(_) = task.job.linking {
+                self.objects.keep(key, backend::compile(unit, options, Output::Object)?);
+                return Ok((key, true));
+            }
             anyhow::Ok((key, !task.old_objects.contains(&key) && self.objects.obtain_or_defer(order)?))
         };
         let label = self.names.graph[task.job.module].identity.label();
