@@ -19,7 +19,7 @@ use crate::diagnostic::{Diagnostic, display_path};
 use crate::jit;
 use crate::modules::Detail;
 use crate::project::{BackendChoice, LinkSettings, Package};
-use crate::syntax::dump;
+use crate::syntax::{Bodies, Dialect, dump};
 use crate::unit::Linking;
 
 /// What can be made of one file by itself.
@@ -160,12 +160,11 @@ fn real_path(path: &Path) -> PathBuf {
     path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| OsString::from(path).into())
 }
 
-/// These need only the file's syntax to be right. It is read as for inlining, which parses every body at once.
+/// These need only the file's syntax to be right.
 fn syntax_dump(path: &Path, emit: Emit, report: Report) -> Option<Vec<u8>> {
-    let file = crate::modules::File::read(path, Detail { inlines: true, debug: false })
-        .with_context(|| format!("cannot read `{}`", display_path(path)));
-    let file = file.map_err(|error| report(Event::Diagnostic(&error.into()))).ok()?;
-    let tree = file.tree()?;
+    let bytes = crate::modules::File::bytes(path).with_context(|| format!("cannot read `{}`", display_path(path)));
+    let bytes = bytes.map_err(|error| report(Event::Diagnostic(&error.into()))).ok()?;
+    let tree = &crate::syntax::parse(path.to_owned(), bytes, Dialect::Module, Bodies::All);
     let errors = if emit == Emit::Tokens { crate::syntax::lex(&tree.source, &[]).errors } else { tree.errors.clone() };
     errors.iter().for_each(|error| report(Event::Diagnostic(error)));
     errors.is_empty().then(|| if emit == Emit::Tokens { dump::tokens(tree) } else { dump::tree(tree) }.into())

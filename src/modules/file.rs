@@ -39,7 +39,11 @@ impl File {
     pub fn new(path: PathBuf, bytes: Vec<u8>, dialect: Dialect, detail: Detail) -> Self {
         let (size, digest) = (bytes.len(), Key::of_bytes(&bytes).into());
         // Any small body may be inlined, and any of the standard library's is copied.
-        let bodies = if detail.inlines || dialect != Dialect::Module { Bodies::All } else { Bodies::Generic };
+        let bodies = match dialect {
+            Dialect::Module if detail.inlines => Bodies::Borrowable,
+            Dialect::Module => Bodies::Generic,
+            _ => Bodies::All,
+        };
         let tree = syntax::parse(path.clone(), bytes, dialect, bodies);
         let summary = Summary::of(&tree, detail);
         Self {
@@ -56,6 +60,11 @@ impl File {
     pub fn read(path: &Path, detail: Detail) -> io::Result<Self> {
         let stamp = Stamp::of(path);
         Ok(Self { stamp, ..Self::new(path.to_owned(), read(path, stamp)?, Dialect::Module, detail) })
+    }
+
+    /// What the disk holds, within the limit on a source's size.
+    pub fn bytes(path: &Path) -> io::Result<Vec<u8>> {
+        read(path, Stamp::of(path))
     }
 
     pub fn path(&self) -> &Path {

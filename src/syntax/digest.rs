@@ -8,7 +8,7 @@ use crate::cache::Key;
 use crate::diagnostic::Source;
 
 /// A body is worth inlining up to this weight: one for each token, and more for each call, which it would keep.
-const INLINE_WEIGHT: usize = 320;
+pub(super) const INLINE_WEIGHT: usize = 320;
 const CALL_WEIGHT: usize = 8;
 
 /// The first half of a [`Key`].

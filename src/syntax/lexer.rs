@@ -129,7 +129,7 @@ impl<'a> Lexer<'a> {
     fn end_line(&mut self) {
         if self.tokens.len() > self.line_start {
             self.push_after_last(K::Newline);
-            if self.bodies == Bodies::Generic {
+            if self.bodies != Bodies::All {
                 self.skip_body();
             }
             self.line_start = self.tokens.len();
@@ -148,7 +148,7 @@ impl<'a> Lexer<'a> {
         }
         if is_plain && !self.is_in_generic && kinds().nth_back(1) == Some(K::Colon) {
             match skim::block(self.bytes, self.at, outer) {
-                Some(body) if body.is_empty() => {}
+                Some(body) if body.is_empty() || self.bodies == Bodies::Borrowable && self.is_small(body.clone()) => {}
                 Some(body) => {
                     self.at = body.end;
                     self.tokens.push(Token { kind: K::Body, span: body.into() });
@@ -156,6 +156,10 @@ impl<'a> Lexer<'a> {
                 None => self.bodies = Bodies::All,
             }
         }
+    }
+
+    fn is_small(&self, body: Range<usize>) -> bool {
+        lex_part(self.source, self.stand_ins, body, Bodies::All).tokens.len() <= super::digest::INLINE_WEIGHT
     }
 
     fn start_line(&mut self) {

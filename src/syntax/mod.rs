@@ -37,6 +37,8 @@ pub enum Dialect {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Bodies {
     All,
+    /// Generic ones, and those that are small enough to inline.
+    Borrowable,
     Generic,
 }
 
