@@ -142,8 +142,7 @@ impl Loaded {
     fn add(&mut self, stage: &mut Stage, start: u32, functions: &[CompactString]) -> Option<Candidate> {
         let graph = stage.names.graph;
         let kept: Vec<_> = functions.iter().filter(|name| self.promised.contains(*name)).cloned().collect();
-        let aliases =
-            (!kept.is_empty()).then(|| Aliases { is_input: true, only: Some(kept.clone()), ..Aliases::default() });
+        let aliases = (!kept.is_empty()).then(|| Aliases { is_input: true, only: Some(kept), ..Aliases::default() });
         let job = |module: ModuleId| match module == graph.entries[0] {
             true => Job { module, aliases: aliases.clone(), linking: Linking::Repl(start) },
             false => module.into(),

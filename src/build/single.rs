@@ -182,17 +182,11 @@ fn run<T: Send>(
     let store = Store::open().ok().filter(|_| !plan.dump_ir && plan.entries.iter().all(|entry| entry.is_file()));
     let entries: Vec<_> = plan.entries.iter().map(|entry| entry.as_os_str()).collect();
     let key = Key::of(&(PYXC_BUILD, "records", entries, &plan.codegen, plan.detail));
-    let stored = store.as_ref().and_then(|store| store.get(key)).unwrap_or_default();
-    let mut memory: Memory = postcard::from_bytes(&stored).unwrap_or_default();
+    let mut memory: Memory = store.as_ref().and_then(|store| store.get_value(key)).unwrap_or_default();
     let result = run_with(plan, &mut memory, Vec::new, workers, report, finish);
     let size: usize = memory.graph.files().map(|(_, module)| module.file.size).sum();
-    if let Some(store) = store.filter(|_| size > WORTH_KEEPING)
-        && let Ok(bytes) = postcard::to_stdvec(&memory)
-        && bytes != stored
-    {
-        // If they cannot be stored, the next run is only slower.
-        _ = store.put(key, &bytes);
-    }
+    // If they cannot be stored, the next run is only slower.
+    _ = store.filter(|_| size > WORTH_KEEPING).map(|store| store.put_value(key, &memory));
     // The process is about to end, or to run the user's program.
     std::mem::forget(memory);
     result

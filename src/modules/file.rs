@@ -59,12 +59,20 @@ impl File {
 
     pub fn read(path: &Path, detail: Detail) -> io::Result<Self> {
         let stamp = Stamp::of(path);
-        Ok(Self { stamp, ..Self::new(path.to_owned(), read(path, stamp)?, Dialect::Module, detail) })
+        Ok(Self { stamp, ..Self::new(path.to_owned(), Self::bytes(path)?, Dialect::Module, detail) })
     }
 
     /// What the disk holds, within the limit on a source's size.
     pub fn bytes(path: &Path) -> io::Result<Vec<u8>> {
-        read(path, Stamp::of(path))
+        let too_large = || io::Error::other(format!("a source file may hold at most {} MiB", MAX_FILE_SIZE >> 20));
+        let file = std::fs::File::open(path)?;
+        let expected = file.metadata()?.len();
+        if expected > MAX_FILE_SIZE {
+            return Err(too_large());
+        }
+        let mut bytes = Vec::with_capacity(expected as usize + 1);
+        file.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > MAX_FILE_SIZE { Err(too_large()) } else { Ok(bytes) }
     }
 
     pub fn path(&self) -> &Path {
@@ -74,7 +82,7 @@ impl File {
     /// `None` if the file no longer holds the text that the summary describes. The build must then start again.
     pub fn tree(&self) -> Option<&Tree> {
         let parse = || {
-            let bytes = read(self.path(), self.stamp).ok().filter(|bytes| self.holds(bytes))?;
+            let bytes = Self::bytes(self.path()).ok().filter(|bytes| self.holds(bytes))?;
             Some(syntax::parse(self.path().to_owned(), bytes, Dialect::Module, self.bodies))
         };
         self.tree.get_or_init(parse).as_ref()
@@ -93,7 +101,7 @@ impl File {
             return Ok(Change::None);
         }
         let stamp = Stamp::of(self.path());
-        let bytes = read(self.path(), stamp)?;
+        let bytes = Self::bytes(self.path())?;
         if !self.changed_during_build() && self.holds(&bytes) {
             self.stamp = stamp;
             return Ok(Change::Stamp);
@@ -108,15 +116,4 @@ impl File {
             Change::Text
         })
     }
-}
-
-fn read(path: &Path, stamp: Stamp) -> io::Result<Vec<u8>> {
-    let too_large = || io::Error::other(format!("a source file may hold at most {} MiB", MAX_FILE_SIZE >> 20));
-    let expected = if let Stamp::Present { size, .. } = stamp { size } else { 0 };
-    if expected > MAX_FILE_SIZE {
-        return Err(too_large());
-    }
-    let mut bytes = Vec::with_capacity(expected as usize + 1);
-    std::fs::File::open(path)?.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_FILE_SIZE { Err(too_large()) } else { Ok(bytes) }
 }

@@ -78,7 +78,6 @@ impl<'a> Board<'a> {
         let mut state = self.state.lock();
         if state.waiting.is_empty() {
             let deadline = *state.deadline.get_or_insert_with(|| Instant::now() + self.grace);
-
             let is_idle = |state: &mut State| state.waiting.is_empty() && !state.lent.is_empty();
             self.changed.wait_while_until(&mut state, is_idle, deadline);
         }
