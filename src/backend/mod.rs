@@ -12,7 +12,7 @@ mod slots;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::unit::{Contents, Symbol, Unit};
+use crate::unit::{Contents, Unit};
 
 pub use cpu::Cpu;
 pub use llvm::{initialize as initialize_llvm, version as llvm_version};
@@ -63,11 +63,6 @@ pub fn compile(unit: &Unit, options: &Options, output: Output) -> Result<Vec<u8>
             llvm::compile(unit, options, output)
         };
     bytes.with_context(|| format!("cannot generate code for `{}`", unit.name))
-}
-
-/// C compilers too know these functions by name.
-fn returns_twice(symbol: &Symbol) -> bool {
-    ["setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "vfork", "getcontext"].contains(&symbol.name.as_str())
 }
 
 /// Code reaches ordinary data with 32-bit offsets, which a whole program's globals must not use up.

@@ -2,7 +2,7 @@
 
 use index_vec::{IndexVec, index_vec};
 
-use crate::unit::{Address, Base, Function, Instruction, Parameter, Scalar, SlotId, Unit, ValueId};
+use crate::unit::{Access, Address, Base, Function, Instruction, Parameter, Scalar, SlotId, Unit, ValueId};
 
 /// The type of each slot that is only ever loaded and stored whole, as that type.
 pub fn variables(unit: &Unit, function: &Function) -> IndexVec<SlotId, Option<Scalar>> {
@@ -11,6 +11,7 @@ pub fn variables(unit: &Unit, function: &Function) -> IndexVec<SlotId, Option<Sc
     let mut note = |address: Address, access: Option<Scalar>| {
         let Base::Slot(slot) = address.base else { return };
         let is_whole = access.is_some_and(|scalar| u64::from(scalar.size()) == function.slots[slot].layout.size);
+        is_memory[slot] |= address.access != Access::Plain;
         is_memory[slot] |= address.offset != 0 || !is_whole || variables[slot].or(access) != access;
         variables[slot] = access.filter(|_| !is_memory[slot]);
     };
@@ -19,7 +20,10 @@ pub fn variables(unit: &Unit, function: &Function) -> IndexVec<SlotId, Option<Sc
         match *instruction {
             Instruction::Load(scalar, address) => note(address, Some(scalar)),
             Instruction::Store(address, value) => note(address, types[value]),
-            Instruction::AddressOf(address) | Instruction::Zero { to: address, .. } => note(address, None),
+            Instruction::AddressOf(address)
+            | Instruction::Zero { to: address, .. }
+            | Instruction::FetchAdd(address, _)
+            | Instruction::CompareExchange { address, .. } => note(address, None),
             Instruction::Copy { to, from, .. } => [to, from].into_iter().for_each(|address| note(address, None)),
             _ => {}
         }
@@ -44,6 +48,7 @@ fn type_of(
         }
         Instruction::SymbolAddress(_) | Instruction::AddressOf(_) | Instruction::Offset { .. } => Some(Scalar::Pointer),
         Instruction::Unary(_, operand) | Instruction::Binary(_, operand, _) => earlier[operand],
+        Instruction::FetchAdd(_, operand) | Instruction::CompareExchange { new: operand, .. } => earlier[operand],
         Instruction::Compare(..) => Some(Scalar::I8),
         Instruction::Parameter(index) => {
             match unit.signatures[unit.symbols[function.symbol].signature?].parameters[index as usize] {

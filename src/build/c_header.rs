@@ -75,7 +75,7 @@ struct Converter<'a> {
 
 impl Converter<'_> {
     fn ty(&mut self, ty: TypeId) -> c::Type {
-        with_stack(|| match &self.types[ty] {
+        let unqualified = with_stack(|| match &self.types[ty] {
             Type::Unknown | Type::None => c::Type::Void,
             Type::Bool => c::Type::Bool,
             Type::Integer(integer) => c::Type::Integer { size: integer.size, signed: integer.is_signed },
@@ -87,8 +87,9 @@ impl Converter<'_> {
             Type::Array(element, length) => c::Type::Array(Box::new(self.ty(*element)), *length),
             Type::Function(signature) => c::Type::Function(Box::new(self.signature(signature))),
             Type::Unsupported(spelling) => c::Type::Unsupported(spelling.clone()),
-            Type::Record(id) => c::Type::Record(self.record(ty, *id)),
-        })
+            Type::Record(id) => c::Type::Record(self.record(self.types.unqualified(ty), *id)),
+        });
+        unqualified.qualified(self.types.qualifiers(ty))
     }
 
     fn signature(&mut self, signature: &Signature) -> c::Signature {
@@ -98,11 +99,19 @@ impl Converter<'_> {
 
     /// C passes an array by value only inside a struct, which travels the same way.
     fn passed(&mut self, ty: TypeId) -> c::Type {
+        let ty = self.types.unqualified(ty);
         let converted = self.ty(ty);
         let (c::Type::Array(..), Some(extent)) = (&converted, self.types.extent(ty)) else { return converted };
         let name = c::RecordName { identity: self.types.full_name(ty).into(), display: self.types.name(ty).into() };
         let fields = vec![c::Field { name: "items".into(), ty: converted, bit_offset: 0, bit_width: None }];
-        let record = c::Record { is_union: false, size: extent.size, align: extent.align, fields };
+        let record = c::Record {
+            is_union: false,
+            size: extent.size,
+            align: extent.align,
+            fields,
+            interior: c::Interior::default(),
+            refusal: None,
+        };
         self.records.insert(ty, (name.clone(), Some(record)));
         c::Type::Record(name)
     }
@@ -129,6 +138,8 @@ impl Converter<'_> {
                 size: shape.extent.size,
                 align: shape.extent.align,
                 fields: fields.collect(),
+                interior: shape.interior.clone(),
+                refusal: None,
             }
         });
         name

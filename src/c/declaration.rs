@@ -27,8 +27,8 @@ pub enum Declaration {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Location {
     /// The linker's name for it, which an `asm` label may make differ from its own.
-    Symbol(CompactString),
-    /// It has no symbol, as a `static inline` function and `errno` have none.
+    Symbol { name: CompactString, returns_twice: bool },
+    /// It has no symbol, as a `static inline` function and `errno` have none, or a weak one.
     Shim(Shim),
 }
 
@@ -79,6 +79,26 @@ pub enum Type {
     Function(Box<Signature>),
     /// With its C spelling, such as `long double`.
     Unsupported(CompactString),
+    Qualified(Box<Type>, Qualifiers),
+}
+
+/// What C says of an object, besides which values it holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Qualifiers {
+    pub access: Access,
+    /// In place of the type's own alignment, which may be greater or less.
+    pub align: Option<u32>,
+}
+
+/// How memory is read and written. Each promises all that those before it do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Access {
+    #[default]
+    Plain,
+    /// No access is left out, repeated, or moved past another such.
+    Volatile,
+    /// Each access is indivisible and sequentially consistent.
+    Atomic,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -103,7 +123,41 @@ pub struct Record {
     pub align: u32,
     /// The fields of anonymous members stand here directly. Last come members that a macro names, as `st_mtime` does.
     pub fields: Vec<Field>,
+    pub interior: Interior,
+    /// Why this layout must not be used: the C compiler's is another.
+    pub refusal: Option<String>,
 }
+
+/// What copying or passing a whole record depends on, at any depth and whether or not it has a name.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Interior {
+    pub has_volatile: bool,
+    /// Left out for a record that is too large for registers.
+    pub parts: Vec<Part>,
+}
+
+/// Bytes of a record, as the calling convention sees them.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    pub offset: u64,
+    pub size: u64,
+    pub class: Class,
+    /// The whole argument goes in memory unless this part lies at a multiple of this in it.
+    pub align: u32,
+}
+
+/// Where two parts share an eightbyte, the greater wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Class {
+    Padding,
+    Float,
+    /// An integer, but the optimiser does better for knowing what it is.
+    Pointer,
+    Integer,
+    Memory,
+}
+
+pub const LARGEST_IN_REGISTERS: u64 = 16;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Field {
@@ -112,6 +166,43 @@ pub struct Field {
     pub bit_offset: u64,
     /// For a bit-field.
     pub bit_width: Option<u32>,
+}
+
+impl Qualifiers {
+    /// These, written on a type that already has `inner`.
+    pub fn over(self, inner: Self) -> Self {
+        Self { access: self.access.max(inner.access), align: self.align.or(inner.align) }
+    }
+}
+
+impl From<Access> for Qualifiers {
+    fn from(access: Access) -> Self {
+        Self { access, align: None }
+    }
+}
+
+impl Type {
+    pub fn qualified(self, qualifiers: Qualifiers) -> Self {
+        match self {
+            _ if qualifiers == Qualifiers::default() => self,
+            Self::Void | Self::Function(_) | Self::Unsupported(_) => self,
+            Self::Qualified(ty, inner) => Self::Qualified(ty, qualifiers.over(inner)),
+            _ => Self::Qualified(self.into(), qualifiers),
+        }
+    }
+
+    /// The alignment that a typedef gives it or its elements.
+    pub fn stated_align(&self) -> Option<u32> {
+        match self {
+            Self::Qualified(_, Qualifiers { align: Some(align), .. }) => Some(*align),
+            Self::Qualified(inner, _) | Self::Array(inner, _) => inner.stated_align(),
+            _ => None,
+        }
+    }
+
+    pub fn unqualified(self) -> Self {
+        if let Self::Qualified(ty, _) = self { *ty } else { self }
+    }
 }
 
 impl RecordName {

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::declaration::{Constant, Record, RecordName, Signature, Type};
+use super::declaration::{Access, Constant, Qualifiers, Record, RecordName, Signature, Type};
 
 /// Words that C, C++ or the headers that callers usually include have taken.
 const RESERVED: &str = "EOF NULL alignas alignof and and_eq asm auto bitand bitor bool break case catch char char16_t \
@@ -149,7 +149,8 @@ impl Writer<'_> {
         let mut text = format!("{} {} {{\n", keyword(record), self.record_names[name]);
         let names = self.local_names(record.fields.iter().map(|field| &*field.name));
         for (field, name) in record.fields.iter().zip(names) {
-            text += &format!("    {};\n", self.declare(&field.ty, &name));
+            let attribute = field.ty.stated_align().map(|align| format!(" __attribute__((packed, aligned({align})))"));
+            text += &format!("    {}{};\n", self.declare(&field.ty, &name), attribute.unwrap_or_default());
         }
         // C++ would give an empty struct one byte.
         if record.fields.is_empty() {
@@ -163,6 +164,7 @@ impl Writer<'_> {
         match ty {
             Type::Record(name) if is_held => self.define(name, sections),
             Type::Array(element, _) => self.define_needs(element, true, sections),
+            Type::Qualified(ty, _) => self.define_needs(ty, is_held, sections),
             Type::Pointer(pointee) => self.define_needs(pointee, false, sections),
             _ => {}
         }
@@ -225,6 +227,9 @@ impl Writer<'_> {
             Type::Pointer(pointee) => return self.declare(pointee, &format!("*{declarator}")),
             Type::Array(element, length) => return self.declare(element, &format!("{}[{length}]", grouped())),
             Type::Function(signature) => return self.declare_function(signature, &grouped(), &[]),
+            // C++ has no `_Atomic`. An alignment matters only to a field, which states its own.
+            Type::Qualified(ty, Qualifiers { access: Access::Plain, .. }) => return self.declare(ty, declarator),
+            Type::Qualified(ty, _) => format!("__typeof__({}) volatile", self.declare(ty, "")),
             Type::Void | Type::Unsupported(_) => "void".into(),
             Type::Bool => "bool".into(),
             // Strings are `ptr[int8]`, and C's are not `int8_t *`.

@@ -8,6 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::Checker;
 use super::program::{Body, Constant, Local, LocalId, Node, NodeId, NodeKind};
 use super::types::TypeId;
+use crate::c::declaration::Access;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::modules::{Def, ModuleId};
 use crate::syntax::ast::ExprId;
@@ -218,7 +219,29 @@ impl<'g> Checker<'g> {
 
     #[inline]
     pub(super) fn node(&mut self, kind: NodeKind, ty: TypeId) -> NodeId {
-        self.frame.body.nodes.push(Node { kind, ty, is_literal: false })
+        let (types, nodes) = (&self.program.types, &mut self.frame.body.nodes);
+        let inherited = match kind {
+            NodeKind::Field(base, _) | NodeKind::Element { base, .. } if types.is_aggregate(nodes[base].ty) => {
+                nodes[base].access
+            }
+            _ => Access::Plain,
+        };
+        let access = inherited.max(types.qualifiers(ty).access);
+        nodes.push(Node { kind, ty: types.of_value(ty), is_literal: false, access })
+    }
+
+    /// A node that is no place, and may be made only of literals.
+    #[inline]
+    pub(super) fn literal_node(&mut self, kind: NodeKind, ty: TypeId, is_literal: bool) -> NodeId {
+        let ty = self.program.types.of_value(ty);
+        self.frame.body.nodes.push(Node { kind, ty, is_literal, access: Access::Plain })
+    }
+
+    /// A pointer to the `pointee` at the start of `place`, which is accessed as the place is.
+    pub(super) fn pointer_into(&mut self, place: NodeId, pointee: TypeId) -> NodeId {
+        let pointee = self.program.types.qualify(pointee, self.frame.body.nodes[place].access.into());
+        let pointer = self.program.types.pointer_to(pointee);
+        self.node(NodeKind::AddressOf(place), pointer)
     }
 
     pub(super) fn invalid(&mut self) -> NodeId {

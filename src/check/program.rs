@@ -6,7 +6,7 @@ use compact_str::CompactString;
 use index_vec::{IndexVec, define_index_type};
 
 use super::types::{Position, Signature, TypeId, Types};
-use crate::c::declaration::Shim;
+use crate::c::declaration::{Access, Shim};
 use crate::diagnostic::Span;
 use crate::modules::{Def, HeaderId, ModuleId};
 use crate::syntax::ast::{BinaryOp, UnaryOp};
@@ -33,6 +33,8 @@ pub struct Program {
     pub exported_types: Vec<(CompactString, TypeId)>,
     pub exported_constants: Vec<(CompactString, Constant)>,
     pub shims: Vec<(HeaderId, Shim)>,
+    /// The C functions that a header says return twice, as `setjmp` does.
+    pub returning_twice: Vec<FunctionId>,
     /// Whether some instance uses an `impl` that other modules may not see, so that their copies could differ.
     pub has_private_instances: bool,
 }
@@ -52,6 +54,7 @@ impl Program {
             exported_types: Vec::new(),
             exported_constants: Vec::new(),
             shims: Vec::new(),
+            returning_twice: Vec::new(),
             has_private_instances: false,
         }
     }
@@ -136,6 +139,8 @@ pub struct Node {
     pub ty: TypeId,
     /// Whether it is made only of literals, so that it would have another type in another context.
     pub is_literal: bool,
+    /// For a place. `ty` is that of its value.
+    pub access: Access,
 }
 
 /// Operands are evaluated in the order in which they stand here.

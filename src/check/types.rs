@@ -8,7 +8,7 @@ use index_vec::{IndexVec, define_index_type};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::c::declaration::RecordName;
+use crate::c::declaration::{Access, Interior, Qualifiers, RecordName};
 use crate::modules::Def;
 use crate::syntax::ast::RecordKind;
 use crate::syntax::with_stack;
@@ -96,6 +96,8 @@ pub enum RecordOrigin {
 pub struct Shape {
     pub extent: Extent,
     pub fields: IndexMap<CompactString, Field, FxBuildHasher>,
+    /// Only a C record has `parts`: the fields tell all about any other.
+    pub interior: Interior,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -146,6 +148,10 @@ impl TypeId {
     /// `ptr[None]`
     pub const ADDRESS: Self = Self::from_raw_unchecked(15);
 
+    /// A `uint64` that mixes with `int`, which then counts as unsigned. It is what `SIZE_MAX` and its kin become
+    /// beside an `int`, since `size_t` is one.
+    pub const SIZE: Self = Self::from_raw_unchecked(16);
+
     pub const fn integer(size: u8, is_signed: bool) -> Self {
         Self::from_raw_unchecked(6 + 2 * size.ilog2() + is_signed as u32)
     }
@@ -155,10 +161,22 @@ impl TypeId {
     }
 }
 
+#[derive(Clone)]
+struct Entry {
+    ty: Type,
+    /// How many names it takes to spell.
+    weight: u32,
+    qualifiers: Qualifiers,
+    unqualified: TypeId,
+    of_value: TypeId,
+    erased: TypeId,
+}
+
+/// A type with C's qualifiers has an id of its own, but indexing gives the same [`Type`] as without them.
 pub struct Types {
-    /// With how many names it takes to spell each.
-    types: IndexVec<TypeId, (Type, u32)>,
+    types: IndexVec<TypeId, Entry>,
     ids: FxHashMap<Type, TypeId>,
+    qualified_ids: FxHashMap<(TypeId, Qualifiers), TypeId>,
     pub records: IndexVec<RecordId, Record>,
     pub enums: IndexVec<EnumId, Enum>,
 }
@@ -168,6 +186,7 @@ impl Default for Types {
         let mut types = Self {
             types: IndexVec::new(),
             ids: FxHashMap::default(),
+            qualified_ids: FxHashMap::default(),
             records: IndexVec::new(),
             enums: IndexVec::new(),
         };
@@ -178,6 +197,8 @@ impl Default for Types {
         for ty in first.into_iter().chain(integers).chain([TypeId::INT8, TypeId::NONE].map(Type::Pointer)) {
             types.intern(ty);
         }
+        let size = Entry { unqualified: TypeId::SIZE, of_value: TypeId::SIZE, ..types.types[TypeId::UINT64].clone() };
+        types.types.push(size);
         types
     }
 }
@@ -187,7 +208,7 @@ impl std::ops::Index<TypeId> for Types {
 
     #[inline]
     fn index(&self, id: TypeId) -> &Type {
-        &self.types[id].0
+        &self.types[id].ty
     }
 }
 
@@ -196,6 +217,14 @@ impl Types {
     pub fn intern(&mut self, ty: Type) -> TypeId {
         if let Some(&id) = self.ids.get(&ty) {
             return id;
+        }
+        // An array is volatile or atomic in place of its elements, as a struct is for its fields.
+        if let Type::Array(element, length) = ty
+            && let Qualifiers { access: access @ (Access::Volatile | Access::Atomic), align } = self.qualifiers(element)
+        {
+            let element = self.qualify(self.unqualified(element), Qualifiers { access: Access::Plain, align });
+            let array = self.intern(Type::Array(element, length));
+            return self.qualify(array, access.into());
         }
         let parts: Vec<TypeId> = match &ty {
             Type::Pointer(inner) | Type::Array(inner, _) => vec![*inner],
@@ -207,13 +236,74 @@ impl Types {
             return TypeId::UNKNOWN;
         }
         let weight = parts.iter().fold(1, |sum: u32, &part| sum.saturating_add(self.weight(part)));
-        let id = self.types.push((ty.clone(), weight));
+        let id = self.types.next_idx();
+        let qualifiers = Qualifiers::default();
+        self.types.push(Entry { ty: ty.clone(), weight, qualifiers, unqualified: id, of_value: id, erased: id });
+        let erased = match &ty {
+            _ if parts.iter().all(|&part| self.erased(part) == part) => id,
+            &Type::Pointer(pointee) => self.pointer_to(self.erased(pointee)),
+            &Type::Array(element, length) => self.intern(Type::Array(self.erased(element), length)),
+            Type::Function(signature) => {
+                let parameters = signature.parameters.iter().map(|&parameter| self.erased(parameter)).collect();
+                let erased = Signature { parameters, result: self.erased(signature.result), ..**signature };
+                self.intern(Type::Function(Rc::new(erased)))
+            }
+            _ => id,
+        };
+        self.types[id].erased = erased;
         self.ids.insert(ty, id);
         id
     }
 
+    pub fn qualify(&mut self, ty: TypeId, added: Qualifiers) -> TypeId {
+        let key @ (unqualified, qualifiers) = (self.unqualified(ty), added.over(self.qualifiers(ty)));
+        if qualifiers == self.qualifiers(ty) || ty == TypeId::UNKNOWN {
+            return ty;
+        } else if let Some(&id) = self.qualified_ids.get(&key) {
+            return id;
+        }
+        let of_value = match qualifiers.access {
+            _ if !self.is_aggregate(ty) => unqualified,
+            Access::Plain => self.types.next_idx(),
+            _ => self.qualify(unqualified, Qualifiers { access: Access::Plain, ..qualifiers }),
+        };
+        let id = self.types.push(Entry { qualifiers, of_value, ..self.types[unqualified].clone() });
+        self.qualified_ids.insert(key, id);
+        id
+    }
+
+    #[inline]
+    pub fn qualifiers(&self, id: TypeId) -> Qualifiers {
+        self.types[id].qualifiers
+    }
+
+    pub fn unqualified(&self, id: TypeId) -> TypeId {
+        self.types[id].unqualified
+    }
+
+    /// The type of what is read from an object of type `id`. A struct or an array keeps its alignment.
+    #[inline]
+    pub fn of_value(&self, id: TypeId) -> TypeId {
+        self.types[id].of_value
+    }
+
+    /// Without qualifiers at any depth. Types that are then equal convert to each other.
+    pub fn erased(&self, id: TypeId) -> TypeId {
+        self.types[id].erased
+    }
+
+    /// Whether some part of it is volatile or atomic.
+    pub fn has_volatile(&self, mut id: TypeId) -> bool {
+        let is_qualified = self.qualifiers(id).access != Access::Plain;
+        while let Type::Array(element, _) = self[id] {
+            id = element;
+        }
+        let shape = self.record(id).and_then(|record| self.records[record].shape.as_ref());
+        is_qualified || shape.is_some_and(|shape| shape.interior.has_volatile)
+    }
+
     pub fn weight(&self, id: TypeId) -> u32 {
-        self.types[id].1
+        self.types[id].weight
     }
 
     pub fn pointer_to(&mut self, pointee: TypeId) -> TypeId {
@@ -265,9 +355,10 @@ impl Types {
 
     /// `None` for a type that has no size, or none yet, or one too large for an `int`.
     pub fn extent(&self, mut id: TypeId) -> Option<Extent> {
-        let mut count: u64 = 1;
+        let (mut count, mut align) = (1_u64, self.qualifiers(id).align);
         while let Type::Array(element, length) = self[id] {
             (id, count) = (element, count.checked_mul(length)?);
+            align = align.or(self.qualifiers(id).align);
         }
         let scalar = |size: u8| Extent { size: size.into(), align: size.into() };
         let element = match self[id] {
@@ -277,7 +368,7 @@ impl Types {
             _ => scalar(self.representation(id)?.size),
         };
         let size = element.size.checked_mul(count).filter(|&size| i64::try_from(size).is_ok())?;
-        Some(Extent { size, ..element })
+        Some(Extent { size, align: align.unwrap_or(element.align) })
     }
 
     /// As a program would spell it.
@@ -314,14 +405,22 @@ impl Types {
         let named = |out: &mut String, home: &str, name: &str| {
             out.extend(if is_full { [home, "::", name] } else { ["", "", name] })
         };
+        let Qualifiers { access, align } = self.qualifiers(id);
+        if access != Access::Plain {
+            out.push_str(if access == Access::Atomic { "_Atomic " } else { "volatile " });
+        }
+        if let Some(align) = align {
+            _ = write!(out, "aligned({align}) ");
+        }
         with_stack(|| match &self[id] {
+            _ if is_full && self.unqualified(id) == TypeId::SIZE => out.push_str("size_t"),
             Type::Unknown => out.push('?'),
             Type::None => out.push_str("None"),
             Type::Null => out.push_str("null"),
             Type::Bool => out.push_str("bool"),
             Type::Float32 => out.push_str("float32"),
             Type::Float64 => out.push_str("float64"),
-            Type::Integer(_) if id == TypeId::INT => out.push_str("int"),
+            Type::Integer(_) if self.unqualified(id) == TypeId::INT => out.push_str("int"),
             Type::Integer(integer) => {
                 _ = write!(out, "{}int{}", if integer.is_signed { "" } else { "u" }, integer.bits())
             }

@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::debug::FunctionDebug;
 use super::{
-    Address, Base, BlockId, Call, Callee, Function, Instruction, Layout, Linkage, Scalar, Signature, SignatureId, Slot,
-    SlotId, Symbol, SymbolId, Unit, ValueId,
+    Access, Address, Base, BlockId, Call, Callee, Function, Instruction, Layout, Linkage, Scalar, Signature,
+    SignatureId, Slot, SlotId, Symbol, SymbolId, Unit, ValueId,
 };
 
 #[derive(Default)]
@@ -33,7 +33,10 @@ impl UnitBuilder {
 
     /// The first mention of a name decides its linkage and signature.
     pub fn symbol(&mut self, name: CompactString, linkage: Linkage, signature: Option<SignatureId>) -> SymbolId {
-        *self.symbols.entry(name.clone()).or_insert_with(|| self.unit.symbols.push(Symbol { name, linkage, signature }))
+        *self
+            .symbols
+            .entry(name.clone())
+            .or_insert_with(|| self.unit.symbols.push(Symbol::new(name, linkage, signature)))
     }
 
     pub fn function(&mut self, name: &str, linkage: Linkage, signature: &Signature) -> (Callee, SignatureId) {
@@ -98,7 +101,7 @@ impl FunctionBuilder {
 
     pub fn pointer_to(&mut self, address: Address) -> ValueId {
         match address {
-            Address { base: Base::Value(pointer), offset: 0 } => pointer,
+            Address { base: Base::Value(pointer), offset: 0, .. } => pointer,
             _ => self.emit(Instruction::AddressOf(address)),
         }
     }
@@ -110,7 +113,7 @@ impl FunctionBuilder {
             Some(offset) => Address { offset: offset as i32, ..address },
             None => {
                 let (base, index) = (self.pointer_to(address), self.constant(Scalar::I64, bytes as u64));
-                self.emit(Instruction::Offset { base, index, stride: 1 }).into()
+                Address { access: address.access, ..self.emit(Instruction::Offset { base, index, stride: 1 }).into() }
             }
         }
     }
@@ -149,12 +152,12 @@ impl FunctionBuilder {
 
 impl From<SlotId> for Address {
     fn from(slot: SlotId) -> Self {
-        Self { base: Base::Slot(slot), offset: 0 }
+        Self { base: Base::Slot(slot), offset: 0, access: Access::Plain }
     }
 }
 
 impl From<ValueId> for Address {
     fn from(pointer: ValueId) -> Self {
-        Self { base: Base::Value(pointer), offset: 0 }
+        Self { base: Base::Value(pointer), offset: 0, access: Access::Plain }
     }
 }

@@ -3,7 +3,8 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{
-    Address, Base, Callee, Contents, Function, Instruction, Layout, Parameter, Signature, SymbolId, Unit, ValueId,
+    Access, Address, Base, Callee, Contents, Function, Instruction, Layout, Parameter, Signature, SymbolId, Unit,
+    ValueId,
 };
 
 fn word(value: impl fmt::Debug) -> String {
@@ -26,6 +27,9 @@ impl Display for Layout {
 
 impl Display for Address {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if self.access != Access::Plain {
+            write!(f, "{} ", word(self.access))?;
+        }
         match self.base {
             Base::Slot(slot) => write!(f, "[slot{}", slot.index())?,
             Base::Value(pointer) => write!(f, "[{}", value(pointer))?,
@@ -107,6 +111,10 @@ impl Unit {
             }
             Instruction::Load(scalar, address) => (true, format!("load {} {address}", word(scalar))),
             Instruction::Store(address, stored) => (false, format!("store {address}, {}", value(*stored))),
+            Instruction::FetchAdd(address, amount) => (true, format!("fetchadd {address}, {}", value(*amount))),
+            Instruction::CompareExchange { address, expected, new } => {
+                (true, format!("compareexchange {address}, {}", list([*expected, *new], value)))
+            }
             Instruction::Copy { to, from, size } => (false, format!("copy {to}, {from}, {size}")),
             Instruction::Zero { to, size } => (false, format!("zero {to}, {size}")),
             Instruction::Unary(op, operand) => (true, format!("{} {}", word(op), value(*operand))),

@@ -97,8 +97,7 @@ fn define_main(unit: &mut UnitBuilder, body: impl FnOnce(&mut UnitBuilder, &mut 
     let signature = unit.signature(&returning_int(vec![INT, POINTER]));
     let symbol = unit.symbol("main".into(), Linkage::Public, Some(signature));
     // A module may have declared it with `extern def`.
-    unit.unit.symbols[symbol] =
-        super::Symbol { name: "main".into(), linkage: Linkage::Public, signature: Some(signature) };
+    unit.unit.symbols[symbol] = super::Symbol::new("main".into(), Linkage::Public, Some(signature));
     let mut code = FunctionBuilder::new(0);
     let arguments = [0, 1].map(|index| code.emit(Instruction::Parameter(index)));
     body(unit, &mut code, arguments);

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::debug::{FunctionDebug, ScopeId, UnitDebug};
+pub use crate::c::declaration::Access;
 
 define_index_type! { pub struct SymbolId = u32; }
 define_index_type! { pub struct SignatureId = u32; }
@@ -41,6 +42,17 @@ pub struct Symbol {
     pub linkage: Linkage,
     /// `None` for data. A call may use another signature, since two modules may declare one C function differently.
     pub signature: Option<SignatureId>,
+    /// As `setjmp` does. A caller's variables then have their latest values at the second return too.
+    pub returns_twice: bool,
+}
+
+impl Symbol {
+    pub fn new(name: CompactString, linkage: Linkage, signature: Option<SignatureId>) -> Self {
+        // C compilers too know these functions by name.
+        let returns_twice = linkage == Linkage::Foreign
+            && matches!(name.trim_start_matches('_'), "setjmp" | "sigsetjmp" | "savectx" | "vfork" | "getcontext");
+        Self { name, linkage, signature, returns_twice }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -170,6 +182,8 @@ pub struct Slot {
 pub struct Address {
     pub base: Base,
     pub offset: i32,
+    /// `Atomic` is only for an integer or a pointer, and never for `Copy` or `Zero`.
+    pub access: Access,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -200,6 +214,14 @@ pub enum Instruction {
     },
     Load(Scalar, Address),
     Store(Address, ValueId),
+    /// Adds an integer in one atomic step, and yields what was there.
+    FetchAdd(Address, ValueId),
+    /// In one atomic step, stores `new` if `expected` is there. Yields what was there.
+    CompareExchange {
+        address: Address,
+        expected: ValueId,
+        new: ValueId,
+    },
     /// The two ranges may overlap.
     Copy {
         to: Address,

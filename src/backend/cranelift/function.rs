@@ -6,8 +6,9 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::entity::packed_option::ReservedValue;
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{
-    self, AbiParam, Block, ExtFuncData, ExternalName, FuncRef, GlobalValueData, InstBuilder, InstructionData, LibCall,
-    MemFlagsData, Opcode, SigRef, StackSlot, StackSlotData, StackSlotKind, TrapCode, Type, Value, types,
+    self, AbiParam, AtomicRmwOp, Block, ExtFuncData, ExternalName, FuncRef, GlobalValueData, InstBuilder,
+    InstructionData, LibCall, MemFlagsData, Opcode, SigRef, StackSlot, StackSlotData, StackSlotKind, TrapCode, Type,
+    Value, types,
 };
 use cranelift_codegen::isa::CallConv;
 use index_vec::IndexVec;
@@ -21,8 +22,8 @@ use super::variables::Variables;
 use super::vocabulary::{POINTER, binary_opcode, condition_codes, signature, ty};
 use crate::backend::pieces;
 use crate::unit::{
-    Address, Base, BinaryOp, BlockId, Call, Callee, Comparison, Conversion, Function, Instruction, Scalar, SignatureId,
-    SlotId, Switch, SymbolId, UnaryOp, Unit, ValueId,
+    Access, Address, Base, BinaryOp, BlockId, Call, Callee, Comparison, Conversion, Function, Instruction, Scalar,
+    SignatureId, SlotId, Switch, SymbolId, UnaryOp, Unit, ValueId,
 };
 
 /// An access that may trap would get an entry in a table that nobody reads.
@@ -107,6 +108,15 @@ impl<'a> Translator<'a> {
             Instruction::AddressOf(address) => self.address_of(address),
             Instruction::Offset { base, index, stride } => self.offset(self.values[base], self.values[index], stride),
             Instruction::Load(scalar, address) => self.load(scalar, address),
+            Instruction::FetchAdd(address, amount) => {
+                let (pointer, amount) = (self.address_of(address), self.values[amount]);
+                let ty = self.type_of(amount);
+                self.cursor.ins().atomic_rmw(ty, ACCESS, AtomicRmwOp::Add, pointer, amount)
+            }
+            Instruction::CompareExchange { address, expected, new } => {
+                let pointer = self.address_of(address);
+                self.cursor.ins().atomic_cas(ACCESS, pointer, self.values[expected], self.values[new])
+            }
             Instruction::Unary(op, operand) => {
                 let operand = self.values[operand];
                 match op {
@@ -218,14 +228,23 @@ impl<'a> Translator<'a> {
     fn load(&mut self, scalar: Scalar, address: Address) -> Value {
         if let Some(variable) = self.variables.at(address) {
             return self.variables.get(variable);
+        } else if address.access == Access::Atomic {
+            let pointer = self.address_of(address);
+            return self.cursor.ins().atomic_load(ty(scalar), ACCESS, pointer);
         }
+        // A load that may trap is made even if nothing uses it.
+        let flags = if address.access == Access::Volatile { MemFlagsData::new() } else { ACCESS };
         let base = self.base(address.base);
-        self.cursor.ins().load(ty(scalar), ACCESS, base, address.offset)
+        self.cursor.ins().load(ty(scalar), flags, base, address.offset)
     }
 
     fn store(&mut self, value: Value, address: Address) {
         if let Some(variable) = self.variables.at(address) {
             return self.variables.set(variable, value);
+        } else if address.access == Access::Atomic {
+            let pointer = self.address_of(address);
+            self.cursor.ins().atomic_store(ACCESS, value, pointer);
+            return;
         }
         let base = self.base(address.base);
         self.cursor.ins().store(ACCESS, value, base, address.offset);

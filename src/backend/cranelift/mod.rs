@@ -16,7 +16,7 @@ use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 
-use super::{has_large_data, returns_twice};
+use super::has_large_data;
 use crate::unit::{Callee, Function, Instruction, Parameter, Unit};
 use elf::Writer;
 use function::Translator;
@@ -85,7 +85,7 @@ pub fn compile(unit: &Unit) -> Result<Vec<u8>> {
     }
     let mut writer = Writer::new(unit);
     // After a `longjmp`, only memory has its latest value.
-    let may_promote = !unit.symbols.iter().any(returns_twice);
+    let may_promote = !unit.symbols.iter().any(|symbol| symbol.returns_twice);
     CONTEXT.with_borrow_mut(|context| -> Result<()> {
         for function in writer.functions_in_order() {
             context.clear();

@@ -2,13 +2,15 @@
 
 use anyhow::Result;
 use index_vec::{IndexVec, index_vec};
-use inkwell::IntPredicate;
 use inkwell::attributes::AttributeLoc;
 use inkwell::basic_block::BasicBlock;
 use inkwell::builder::Builder;
 use inkwell::context::Context;
 use inkwell::llvm_sys::core::LLVMBuildFreeze;
-use inkwell::values::{AsValueRef, BasicValue, BasicValueEnum, FunctionValue, IntValue, PointerValue};
+use inkwell::values::{
+    AsValueRef, BasicValue, BasicValueEnum, FunctionValue, InstructionValue, IntValue, PointerValue,
+};
+use inkwell::{AtomicOrdering, AtomicRMWBinOp, IntPredicate};
 
 use super::debug::{DebugInfo, Scopes};
 use super::operators::{binary_opcode, conversion_opcode, predicates};
@@ -16,12 +18,15 @@ use super::symbols::Symbols;
 use super::types;
 use crate::backend::{pieces, slots};
 use crate::unit::{
-    Address, Base, BlockId, Call, Callee, Comparison, Conversion, Function, Instruction, Scalar, SlotId, Switch,
-    UnaryOp, ValueId,
+    Access, Address, Base, BlockId, Call, Callee, Comparison, Conversion, Function, Instruction, Scalar, SlotId,
+    Switch, UnaryOp, ValueId,
 };
 
 /// Selecting instructions takes more than linear time in the length of a block.
 const MAX_BLOCK_LENGTH: usize = 1000;
+
+/// That of C's operators on an `_Atomic`.
+const ORDERING: AtomicOrdering = AtomicOrdering::SequentiallyConsistent;
 
 pub fn translate<'ctx>(
     context: &'ctx Context,
@@ -114,6 +119,18 @@ impl<'ctx> Body<'_, 'ctx> {
             Instruction::AddressOf(address) => self.address(address)?.into(),
             Instruction::Offset { base, index, stride } => self.offset(base, index, stride)?.into(),
             Instruction::Load(scalar, address) => self.load(scalar, address)?,
+            Instruction::FetchAdd(address, amount) => {
+                let amount = self.value(amount)?.into_int_value();
+                builder.build_atomicrmw(AtomicRMWBinOp::Add, self.address(address)?, amount, ORDERING)?.into()
+            }
+            Instruction::CompareExchange { address, expected, new } => {
+                let (address, expected, new) = (self.address(address)?, self.value(expected)?, self.value(new)?);
+                builder.build_extract_value(
+                    builder.build_cmpxchg(address, expected, new, ORDERING, ORDERING)?,
+                    0,
+                    "",
+                )?
+            }
             Instruction::Unary(op, operand) => match (op, self.value(operand)?) {
                 (_, BasicValueEnum::FloatValue(float)) => builder.build_float_neg(float, "")?.into(),
                 (UnaryOp::Negate, integer) => builder.build_int_neg(integer.into_int_value(), "")?.into(),
@@ -227,12 +244,31 @@ impl<'ctx> Body<'_, 'ctx> {
 
     fn load(&self, scalar: Scalar, address: Address) -> Result<BasicValueEnum<'ctx>> {
         let loaded = self.builder.build_load(types::scalar(self.context, scalar), self.address(address)?, "")?;
-        set_alignment(loaded, self.alignment(address))?;
+        self.describe_access(loaded.as_instruction_value().expect("a load is never folded"), address)?;
         Ok(loaded)
     }
 
     fn store(&self, value: BasicValueEnum<'ctx>, address: Address) -> Result<()> {
-        Ok(self.builder.build_store(self.address(address)?, value)?.set_alignment(self.alignment(address))?)
+        self.describe_access(self.builder.build_store(self.address(address)?, value)?, address)
+    }
+
+    fn describe_access(&self, instruction: InstructionValue<'ctx>, address: Address) -> Result<()> {
+        if address.access != Access::Plain {
+            instruction.set_volatile(true)?;
+        }
+        if address.access == Access::Atomic {
+            // It keeps its type's alignment, without which LLVM would call libatomic.
+            return Ok(instruction.set_atomic_ordering(ORDERING)?);
+        }
+        Ok(instruction.set_alignment(self.alignment(address))?)
+    }
+
+    /// `call` is of `memcpy`, `memmove` or `memset`, whose fourth argument says whether it is volatile.
+    fn describe_bulk_access(&self, call: PointerValue<'ctx>, addresses: &[Address]) {
+        if addresses.iter().any(|address| address.access != Access::Plain) {
+            let call = call.as_instruction().expect("a call is never folded");
+            call.set_operand(3, self.context.bool_type().const_all_ones());
+        }
     }
 
     /// The optimiser does best with the whole operation.
@@ -248,7 +284,8 @@ impl<'ctx> Body<'_, 'ctx> {
         let are_apart = matches!((to.base, from.base), (Base::Slot(one), Base::Slot(other)) if one != other);
         let copy = if are_apart { Builder::build_memcpy } else { Builder::build_memmove };
         let (target, source) = (self.address(to)?, self.address(from)?);
-        copy(&self.builder, target, self.alignment(to), source, self.alignment(from), self.int64(size))?;
+        let call = copy(&self.builder, target, self.alignment(to), source, self.alignment(from), self.int64(size))?;
+        self.describe_bulk_access(call, &[to, from]);
         Ok(())
     }
 
@@ -257,7 +294,8 @@ impl<'ctx> Body<'_, 'ctx> {
             return pieces.try_for_each(|piece| self.store(self.constant(piece.scalar, 0)?, piece.within(to)));
         }
         let zero = self.context.i8_type().const_zero();
-        self.builder.build_memset(self.address(to)?, self.alignment(to), zero, self.int64(size))?;
+        let call = self.builder.build_memset(self.address(to)?, self.alignment(to), zero, self.int64(size))?;
+        self.describe_bulk_access(call, &[to]);
         Ok(())
     }
 

@@ -14,8 +14,8 @@ use rustc_hash::FxHashSet;
 
 use super::budget;
 use super::types::{self, Prototype};
-use crate::backend::{Options, returns_twice};
-use crate::unit::{Contents, Linkage, SignatureId, Symbol, SymbolId, Unit, ValueId};
+use crate::backend::Options;
+use crate::unit::{Callee, Contents, Function, Instruction, Linkage, SignatureId, Symbol, SymbolId, Unit, ValueId};
 
 /// C functions that the optimiser may call of its own accord.
 const SYNTHESISED: [&str; 16] = [
@@ -89,11 +89,22 @@ impl<'a, 'ctx> Symbols<'a, 'ctx> {
         for function in self.unit.functions.iter().filter(|function| self.wants_body(function.symbol)) {
             let add = |attribute| self.function(function.symbol).add_attribute(AttributeLoc::Function, attribute);
             common.iter().copied().for_each(add);
-            if self.is_optimized && budget::is_too_large(function) {
+            // After a `longjmp`, only memory has its latest value, and only if no store was thought needless.
+            if self.is_optimized && (budget::is_too_large(function) || self.is_resumed(function)) {
                 add(types::attribute(context, "optnone", 0));
                 add(types::attribute(context, "noinline", 0));
             }
         }
+    }
+
+    fn is_resumed(&self, function: &Function) -> bool {
+        function.code.iter().any(|instruction| match instruction {
+            Instruction::Call(call) if let Callee::Direct(symbol) = call.callee => {
+                self.unit.symbols[symbol].returns_twice
+            }
+            Instruction::SymbolAddress(symbol) => self.unit.symbols[*symbol].returns_twice,
+            _ => false,
+        })
     }
 
     fn body_attributes(&self, context: &Context, options: &Options) -> Vec<Attribute> {
@@ -162,7 +173,7 @@ fn declare_function<'ctx>(
             function.add_attribute(place, attribute);
         }
     }
-    if returns_twice(symbol) {
+    if symbol.returns_twice {
         function.add_attribute(AttributeLoc::Function, types::attribute(context, "returns_twice", 0));
     }
     function.as_global_value()

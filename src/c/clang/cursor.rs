@@ -78,7 +78,8 @@ impl<'t> Cursor<'t> {
 
     /// libclang has no node for most attributes, but it prints them.
     pub fn has_attribute(self, name: &str) -> bool {
-        self.printed().contains(&format!("(({name}))"))
+        let printed = self.printed();
+        [format!("(({name}))"), format!("[[gnu::{name}]]")].iter().any(|spelling| printed.contains(spelling))
     }
 
     pub fn children(self) -> Vec<Self> {
@@ -131,6 +132,8 @@ impl<'t> Ty<'t> {
         size -> Option<u64> = unless_negative: clang_Type_getSizeOf;
         align -> Option<u32> = unless_negative: clang_Type_getAlignOf;
         is_variadic -> bool = is_set: clang_isFunctionTypeVariadic;
+        /// Not counting what a typedef adds.
+        is_volatile -> bool = is_set: clang_isVolatileQualifiedType;
     }
 
     pub fn follows_c_convention(self) -> bool {

@@ -156,7 +156,7 @@ fn bind(path: &Path) -> Result<Functions, String> {
         clang_getPointeeType clang_getResultType clang_getTranslationUnitCursor clang_getTypeDeclaration
         clang_getTypeSpelling clang_getTypedefDeclUnderlyingType clang_isCursorDefinition
         clang_isFunctionTypeVariadic clang_parseTranslationUnit clang_saveTranslationUnit clang_visitChildren
-        clang_disposeTokens clang_getCursorExtent clang_getTokenSpelling clang_tokenize
+        clang_disposeTokens clang_getCursorExtent clang_getTokenSpelling clang_tokenize clang_isVolatileQualifiedType
     }
     Ok(functions)
 }

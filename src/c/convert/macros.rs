@@ -76,14 +76,7 @@ impl Parsed {
     fn maybe_withdrawn(&self) -> &FxHashSet<Vec<u8>> {
         self.withdrawn.get_or_init(|| {
             let options = self.reading.arguments.iter().filter_map(|word| word.as_encoded_bytes().strip_prefix(b"-U"));
-            let mut names: FxHashSet<_> = options.map(Vec::from).collect();
-            for (_, text) in self.files() {
-                for start in ["undef", "pop_macro"].iter().flat_map(|word| memchr::memmem::find_iter(text, word)) {
-                    let words = text[start..].split(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_');
-                    names.extend(words.filter(|word| !word.is_empty()).nth(1).map(Vec::from));
-                }
-            }
-            names
+            options.map(Vec::from).chain(self.words_after(&["undef", "pop_macro"])).collect()
         })
     }
 
@@ -115,7 +108,7 @@ impl Parsed {
         if core.kind() == CXCursor_DeclRefExpr {
             return Some(self.declaration(core.referenced()));
         }
-        let ty = types::convert(expression.ty());
+        let ty = types::convert(expression.ty()).unqualified();
         let text = strip(answer("__pyxc_text")?.initialiser()?, &[]).name();
         let constant = match (&ty, value.evaluate()) {
             (Type::Unsupported(_), _) => return Some(Declaration::Type(ty)),

@@ -1,5 +1,6 @@
 //! Answers one question at a time about a parsed header. Nothing is converted before it is asked for.
 
+mod interior;
 mod macros;
 mod types;
 
@@ -40,9 +41,12 @@ pub struct Parsed {
     macros: Scope,
     typedefs: Scope,
     tags: Scope,
+    /// The declarations of a function or variable before its last. An attribute is printed only where it was written.
+    earlier: FxHashMap<CompactString, Vec<usize>>,
     /// Holds the saved parse that macros are tried against, once one has been asked for.
     saved: Option<TempDir>,
     withdrawn: OnceCell<FxHashSet<Vec<u8>>>,
+    weakened: OnceCell<FxHashSet<Vec<u8>>>,
     member_macros: OnceCell<Vec<(CompactString, Vec<CompactString>)>>,
 }
 
@@ -66,6 +70,7 @@ impl Parsed {
             | CXTranslationUnit_ForSerialization;
         let translation = Translation::parse(&reading.libclang, IMPORTER, &reading.text, &arguments, options)?;
         let [mut values, mut macros, mut typedefs, mut tags] = <[Scope; 4]>::default();
+        let mut earlier: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for (position, cursor) in translation.declarations().enumerate() {
             let scope = match cursor.kind() {
                 CXCursor_MacroDefinition => &mut macros,
@@ -74,7 +79,10 @@ impl Parsed {
                 _ if types::has_tag(cursor) => &mut tags,
                 _ => continue,
             };
-            scope.insert(cursor.name(), position);
+            let hidden = scope.insert(cursor.name(), position);
+            if let (Some(hidden), CXCursor_FunctionDecl | CXCursor_VarDecl) = (hidden, cursor.kind()) {
+                earlier.entry(cursor.name()).or_default().push(hidden);
+            }
         }
         Ok(Self {
             reading: reading.clone(),
@@ -83,7 +91,9 @@ impl Parsed {
             macros,
             typedefs,
             tags,
+            earlier,
             saved: None,
+            weakened: OnceCell::new(),
             withdrawn: OnceCell::new(),
             member_macros: OnceCell::new(),
         })
@@ -137,20 +147,15 @@ impl Parsed {
         let is_it = |cursor: &Cursor| {
             matches!(cursor.kind(), CXCursor_StructDecl | CXCursor_UnionDecl) && types::is_named(*cursor, name)
         };
-        let typedef = self.find(&self.typedefs, &name.display).map(Cursor::ty);
         let tagged = self.find(&self.tags, &name.display).filter(is_it);
         let cursor = tagged.or_else(|| self.translation.declarations().find(is_it))?;
         let ty = cursor.definition()?.ty();
         let mut record = types::record(ty)?;
-        if record.fields.iter().any(|field| matches!(field.ty, Type::Record(_))) {
+        if record.fields.iter().any(|field| matches!(field.ty.clone().unqualified(), Type::Record(_))) {
             let is_new = |alias: &str| record.fields.iter().all(|field| field.name != alias);
             let macros = self.member_macros().iter().filter(|(alias, _)| is_new(alias));
             let aliases: Vec<_> = macros.filter_map(|(alias, path)| types::nested_field(ty, path, alias)).collect();
             record.fields.extend(aliases);
-        }
-        // An `aligned` attribute may stand on the typedef that is the record's only name.
-        if let Some(align) = typedef.filter(|_| tagged.is_none()).and_then(|typedef| typedef.align()) {
-            record.align = record.align.max(align);
         }
         Some(record)
     }
@@ -166,15 +171,40 @@ impl Parsed {
             let value = if is_signed { cursor.signed_value() } else { cursor.unsigned_value() };
             return Declaration::Constant(Constant::Integer { value, fallback: None });
         }
-        let location = if cursor.is_static() || cursor.is_thread_local() || is_defined_here(cursor) {
-            self.shim(&cursor.name(), cursor.name(), &cursor.definition().unwrap_or(cursor).printed())
-        } else {
-            Location::Symbol(cursor.symbol())
-        };
+        // In a shim the C compiler makes the weak reference, just as it would in a C source.
+        let location =
+            if cursor.is_static() || cursor.is_thread_local() || is_defined_here(cursor) || self.is_weak(cursor) {
+                self.shim(&cursor.name(), cursor.name(), &cursor.definition().unwrap_or(cursor).printed())
+            } else {
+                Location::Symbol { name: cursor.symbol(), returns_twice: self.has_attribute(cursor, "returns_twice") }
+            };
         checked(match types::convert(cursor.ty()) {
             Type::Function(signature) => Declaration::Function { location, signature: *signature },
             ty => Declaration::Variable { location, ty },
         })
+    }
+
+    fn has_attribute(&self, last: Cursor, name: &str) -> bool {
+        let earlier = self.earlier.get(&last.name()).into_iter().flatten();
+        last.has_attribute(name) || earlier.into_iter().any(|&at| self.translation.declaration(at).has_attribute(name))
+    }
+
+    /// libclang shows nothing of `#pragma weak`. A name that is taken for weak by mistake only costs a shim.
+    fn is_weak(&self, cursor: Cursor) -> bool {
+        self.has_attribute(cursor, "weak")
+            || self.weakened.get_or_init(|| self.words_after(&["weak"])).contains(cursor.name().as_bytes())
+    }
+
+    /// Each word that follows one of `keywords` anywhere in the text.
+    fn words_after(&self, keywords: &[&str]) -> FxHashSet<Vec<u8>> {
+        let mut names = FxHashSet::default();
+        for (_, text) in self.files() {
+            for start in keywords.iter().flat_map(|word| memchr::memmem::find_iter(text, word)) {
+                let words = text[start..].split(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_');
+                names.extend(words.filter(|word| !word.is_empty()).nth(1).map(Vec::from));
+            }
+        }
+        names
     }
 
     /// `place` is the C expression whose address is wanted.
@@ -197,7 +227,7 @@ fn checked(declaration: Declaration) -> Declaration {
     fn lacking(ty: &Type) -> Option<&str> {
         match ty {
             Type::Unsupported(spelling) => Some(spelling),
-            Type::Array(element, _) => lacking(element),
+            Type::Array(inner, _) | Type::Qualified(inner, _) => lacking(inner),
             _ => None,
         }
     }

@@ -3,16 +3,26 @@
 use clang_sys::*;
 use compact_str::{CompactString, format_compact};
 
+use super::interior;
 use crate::c::clang::{Cursor, Ty};
-use crate::c::declaration::{Field, Record, RecordName, Signature, Type};
+use crate::c::declaration::{Access, Field, Qualifiers, Record, RecordName, Signature, Type};
 use crate::cache::Key;
 
-/// Typedefs are peeled one by one, because `size_t` must be told from `unsigned long`.
 pub fn convert(ty: Ty) -> Type {
+    peel(ty).qualified(if ty.is_volatile() { Access::Volatile } else { Access::Plain }.into())
+}
+
+/// `inner`, which `outer` stands for and may align differently.
+fn aligned_as(outer: Ty, inner: Ty, access: Access) -> Type {
+    convert(inner).qualified(Qualifiers { access, align: outer.align().filter(|&align| Some(align) != inner.align()) })
+}
+
+/// Typedefs are peeled one by one, because `size_t` must be told from `unsigned long`.
+fn peel(ty: Ty) -> Type {
     let integer = |signed| Type::Integer { size: ty.size().unwrap_or_default() as u8, signed };
     match ty.kind() {
         CXType_Typedef if ty.declaration().name() == "size_t" => integer(true),
-        CXType_Typedef => convert(ty.declaration().aliased_type()),
+        CXType_Typedef => aligned_as(ty, ty.declaration().aliased_type(), Access::Plain),
         CXType_Elaborated => convert(ty.unelaborated()),
         CXType_Void => Type::Void,
         CXType_Bool => Type::Bool,
@@ -22,9 +32,12 @@ pub fn convert(ty: Ty) -> Type {
         CXType_UChar | CXType_UShort | CXType_UInt | CXType_ULong | CXType_ULongLong => integer(false),
         CXType_Float => Type::Float32,
         CXType_Double => Type::Float64,
-        CXType_Enum if ty.size() == Some(4) => integer(true),
+        CXType_Enum if ty.size() == Some(4) => integer(!exceeds_int(ty.declaration())),
         CXType_Enum if ty.size().is_some() => convert(ty.declaration().enum_storage()),
-        CXType_Atomic if ty.size() == ty.atomic_value().size() => convert(ty.atomic_value()),
+        // Any other size takes a lock, which only libatomic has.
+        CXType_Atomic if matches!(ty.atomic_value().size(), Some(1 | 2 | 4 | 8)) => {
+            aligned_as(ty, ty.atomic_value(), Access::Atomic)
+        }
         CXType_Pointer => Type::Pointer(convert(ty.pointee()).into()),
         CXType_ConstantArray | CXType_IncompleteArray => match convert(ty.element()) {
             Type::Record(name) if name.display == "__va_list_tag" => Type::Unsupported("va_list".into()),
@@ -39,9 +52,16 @@ pub fn convert(ty: Ty) -> Type {
                 variadic: ty.kind() == CXType_FunctionProto && ty.is_variadic(),
             }))
         }
-        kind if kind != ty.canonical().kind() => convert(ty.canonical()),
+        kind if kind != ty.canonical().kind() => aligned_as(ty, ty.canonical(), Access::Plain),
         _ => Type::Unsupported(spelling(ty.canonical())),
     }
+}
+
+fn exceeds_int(enumeration: Cursor) -> bool {
+    let is_large =
+        |member: Cursor| member.kind() == CXCursor_EnumConstantDecl && member.unsigned_value() > i32::MAX.into();
+    matches!(convert(enumeration.enum_storage()), Type::Integer { signed: false, .. })
+        && enumeration.children().into_iter().any(is_large)
 }
 
 /// A record that may travel in registers can be passed only if the class of each of its members is known.
@@ -63,6 +83,9 @@ fn parameter(ty: Ty) -> Type {
     let canonical = ty.canonical();
     match (passed(ty), canonical.kind()) {
         (Type::Array(element, _), _) => Type::Pointer(element),
+        (Type::Qualified(ref ty, Qualifiers { access, .. }), _) if let Type::Array(element, _) = &**ty => {
+            Type::Pointer(element.clone().qualified(access.into()).into())
+        }
         (_, CXType_ConstantArray | CXType_IncompleteArray | CXType_VariableArray) => {
             Type::Pointer(convert(canonical.element()).into())
         }
@@ -71,7 +94,7 @@ fn parameter(ty: Ty) -> Type {
         (union, CXType_Record) if canonical.declaration().has_attribute("transparent_union") => {
             canonical.fields().first().map_or(union, |first| convert(first.ty()))
         }
-        (other, _) => other,
+        (other, _) => other.unqualified(),
     }
 }
 
@@ -133,6 +156,8 @@ pub fn record(ty: Ty) -> Option<Record> {
         size: ty.size()?,
         align: ty.align()?,
         fields,
+        interior: interior::of(ty),
+        refusal: None,
     })
 }
 
@@ -143,7 +168,11 @@ fn flatten(record: Ty, start: u64, fields: &mut Vec<Field>) -> Option<()> {
         if !name.is_empty() && !name.contains(' ') {
             fields.push(Field { name, ty: field_type(field), bit_offset, bit_width: field.bit_width() });
         } else if field.bit_width().is_none() {
+            let first = fields.len();
             flatten(field.ty(), bit_offset, fields)?;
+            for inner in fields[first..].iter_mut().filter(|_| field.ty().canonical().is_volatile()) {
+                inner.ty = inner.ty.clone().qualified(Access::Volatile.into());
+            }
         }
     }
     Some(())
@@ -153,7 +182,8 @@ fn flatten(record: Ty, start: u64, fields: &mut Vec<Field>) -> Option<()> {
 fn field_type(field: Cursor) -> Type {
     let canonical = field.ty().canonical();
     let is_enum_bits = canonical.kind() == CXType_Enum && field.bit_width().is_some();
-    convert(if is_enum_bits { canonical.declaration().enum_storage() } else { field.ty() })
+    let ty = convert(if is_enum_bits { canonical.declaration().enum_storage() } else { field.ty() });
+    if canonical.is_volatile() { ty.qualified(Access::Volatile.into()) } else { ty }
 }
 
 /// The member that `record.a.b` means, under the name `alias`.

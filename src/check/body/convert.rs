@@ -10,7 +10,8 @@ use crate::syntax::ast::ExprId;
 impl Checker<'_> {
     /// Between values. An array's decay needs a place too, and is not counted here.
     pub(super) fn converts(&self, from: TypeId, to: TypeId) -> bool {
-        from == to
+        self.program.types.erased(from) == self.program.types.erased(to)
+            || matches!((from, to), (TypeId::SIZE, TypeId::INT) | (TypeId::INT, TypeId::SIZE))
             || match (&self.program.types[from], &self.program.types[to]) {
                 (Type::Integer(from), Type::Integer(to)) => from.is_signed == to.is_signed && from.size <= to.size,
                 (Type::Integer(_), Type::Float32 | Type::Float64) | (Type::Float32, Type::Float64) => true,
@@ -21,6 +22,9 @@ impl Checker<'_> {
     }
 
     pub(super) fn common_type(&self, left: TypeId, right: TypeId) -> Option<TypeId> {
+        if (left, right) == (TypeId::INT, TypeId::SIZE) {
+            return Some(right);
+        }
         self.converts(right, left).then_some(left).or_else(|| self.converts(left, right).then_some(right))
     }
 
@@ -41,12 +45,13 @@ impl Checker<'_> {
     }
 
     fn convert_other(&mut self, original: NodeId, to: TypeId, span: Span) -> NodeId {
+        let to = self.program.types.of_value(to);
         let node = if self.program.types.pointee(to).is_some() { self.decay(original, span) } else { original };
         let from = self.ty(node);
         if from == TypeId::UNKNOWN || to == TypeId::UNKNOWN {
             return self.invalid();
         } else if self.converts(from, to) {
-            return self.changed(node, to);
+            return if self.program.types.is_aggregate(to) { node } else { self.changed(node, to) };
         }
         let (wanted, found) = self.show_both(to, self.ty(original));
         let error = Diagnostic::error(format!("expected {wanted}, found {found}"));
@@ -88,8 +93,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn first_element(&mut self, array: NodeId, element: TypeId) -> NodeId {
-        let pointer = self.program.types.pointer_to(element);
-        self.node(NodeKind::AddressOf(array), pointer)
+        self.pointer_into(array, element)
     }
 
     pub(super) fn cast(&mut self, to: TypeId, arguments: &[ExprId], span: Span) -> NodeId {
@@ -97,6 +101,7 @@ impl Checker<'_> {
             self.check_only(arguments);
             return self.fail(span, format!("a cast to {} takes one value", self.show(to)));
         };
+        let to = self.program.types.of_value(to);
         let original = self.value(operand, Context::Cast(to));
         let node = self.decay(original, span);
         match self.ty(node) {

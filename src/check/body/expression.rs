@@ -90,6 +90,7 @@ impl Checker<'_> {
     /// A value where one of type `ty` is wanted.
     #[inline]
     pub(in crate::check) fn expect(&mut self, expr: ExprId, ty: TypeId) -> NodeId {
+        let ty = self.program.types.of_value(ty);
         let node = self.value(expr, Context::Type(ty));
         self.convert(node, ty, self.span(expr))
     }

@@ -2,6 +2,7 @@
 //!
 //! - `__is[T]("signed")`, and likewise `unsigned`, `float32`, `float64`, `bool`, `enum`, `text` and `pointer`
 //! - `__has[T]("method")`
+//! - `__alignment[T]()`
 //! - `__name[T]()`: the type's name
 //! - `__member_name[T](value)`: an enum member's name, or `null`
 //! - `__fail[T]("message")`: an error at the user's call, with the type in place of `{}`
@@ -20,7 +21,7 @@ impl Checker<'_> {
             Some(ExprKind::String(text)) => tree.string(text),
             _ => "",
         };
-        Some(match (name, self.program.types[ty].clone()) {
+        Some(match (name, self.program.types[self.program.types.erased(ty)].clone()) {
             ("__is", it) => self.boolean(
                 text == match it {
                     Type::Integer(integer) if integer.is_signed => "signed",
@@ -37,6 +38,10 @@ impl Checker<'_> {
             ("__has", _) => {
                 let has = self.program.types.record(ty).is_some_and(|record| self.has_method(record, text, span));
                 self.boolean(has)
+            }
+            ("__alignment", _) => {
+                let align = self.extent(ty, span).map_or(1, |extent| extent.align);
+                self.integer(align.into(), TypeId::INT)
             }
             ("__name", _) => self.string(&self.program.types.name(ty)),
             ("__member_name", Type::Enum(id)) => {

@@ -2,7 +2,7 @@
 
 use super::Context;
 use crate::check::Checker;
-use crate::check::program::{Constant, Node, NodeId, NodeKind, Value};
+use crate::check::program::{Constant, NodeId, NodeKind, Value};
 use crate::check::types::{Type, TypeId};
 use crate::diagnostic::Diagnostic;
 use crate::syntax::ast::ExprId;
@@ -31,10 +31,11 @@ impl Checker<'_> {
         let types = &self.program.types;
         let is_large = value > i64::MAX.into();
         let ty = match context {
+            Context::Type(TypeId::INT) if default == TypeId::SIZE => default,
             Context::Type(ty) if types.integer(ty).is_some() => ty,
             Context::Cast(ty) if is_large && types.integer(ty).is_some() => ty,
             Context::Cast(_) | Context::Type(TypeId::UNKNOWN) if is_large => TypeId::UINT64,
-            _ => default,
+            _ => types.erased(default),
         };
         let Some(integer) = types.integer(ty) else { return self.invalid() };
         let fits = if integer.is_signed {
@@ -74,7 +75,7 @@ impl Checker<'_> {
             None if self.frame.misfits.is_empty() => {}
             None => _ = self.frame.misfits.swap_remove(&expr),
         }
-        self.frame.body.nodes.push(Node { kind: NodeKind::Constant(bits), ty, is_literal: true })
+        self.literal_node(NodeKind::Constant(bits), ty, true)
     }
 
     /// A use of a constant, by the name `expr`.

@@ -35,8 +35,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn address_of(&mut self, node: NodeId) -> NodeId {
-        let pointer = self.program.types.pointer_to(self.ty(node));
-        self.node(NodeKind::AddressOf(node), pointer)
+        self.pointer_into(node, self.ty(node))
     }
 
     pub(super) fn addr(&mut self, expr: ExprId) -> NodeId {

@@ -2,7 +2,7 @@
 
 use super::{Context, fold};
 use crate::check::Checker;
-use crate::check::program::{Node, NodeId, NodeKind};
+use crate::check::program::{NodeId, NodeKind};
 use crate::check::types::{Type, TypeId};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, UnaryOp};
@@ -59,7 +59,7 @@ impl Checker<'_> {
             None
         };
         let kind = folded.map_or(NodeKind::Unary(op, node), NodeKind::Constant);
-        self.frame.body.nodes.push(Node { kind, ty, is_literal: self.is_literal(node) })
+        self.literal_node(kind, ty, self.is_literal(node))
     }
 
     pub(super) fn binary(&mut self, op: BinaryOp, left: ExprId, right: ExprId, context: Context, span: Span) -> NodeId {
@@ -105,7 +105,7 @@ impl Checker<'_> {
             BinaryOp::Add | BinaryOp::Subtract => return self.pointer_arithmetic(op, left, right, span),
             _ => match (&types[left_type], &types[right_type]) {
                 (Type::Pointer(_), Type::Pointer(_)) if op.is_comparison() => {
-                    (left_type == right_type).then_some(left_type)
+                    (types.erased(left_type) == types.erased(right_type)).then_some(left_type)
                 }
                 (Type::Pointer(_) | Type::Null, Type::Null) | (Type::Null, Type::Pointer(_)) if is_equality => {
                     self.common_type(left_type, right_type)
@@ -124,7 +124,7 @@ impl Checker<'_> {
             _ => None,
         };
         let kind = folded.map_or(NodeKind::Binary(op, left, right), NodeKind::Constant);
-        self.frame.body.nodes.push(Node { kind, ty: if op.is_comparison() { TypeId::BOOL } else { ty }, is_literal })
+        self.literal_node(kind, if op.is_comparison() { TypeId::BOOL } else { ty }, is_literal)
     }
 
     fn unsuited(&mut self, op: BinaryOp, left: TypeId, right: TypeId, span: Span) -> NodeId {
@@ -161,7 +161,9 @@ impl Checker<'_> {
             (Type::Integer(_), Type::Pointer(_)) if op == BinaryOp::Add => {
                 (NodeKind::Advance(self.changed(left, TypeId::INT), right), right, self.ty(right))
             }
-            (Type::Pointer(one), Type::Pointer(other)) if op == BinaryOp::Subtract && one == other => {
+            (Type::Pointer(one), Type::Pointer(other))
+                if op == BinaryOp::Subtract && types.erased(*one) == types.erased(*other) =>
+            {
                 (NodeKind::Distance(left, right), left, TypeId::INT)
             }
             _ => return self.unsuited(op, left_type, right_type, span),

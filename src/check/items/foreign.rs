@@ -25,6 +25,10 @@ impl Checker<'_> {
             c::Type::Array(element, length) => Type::Array(self.c_type(header, element), *length),
             c::Type::Function(signature) => Type::Function(self.c_signature(header, signature)),
             c::Type::Unsupported(spelling) => Type::Unsupported(spelling.clone()),
+            c::Type::Qualified(ty, qualifiers) => {
+                let ty = self.c_type(header, ty);
+                return self.program.types.qualify(ty, *qualifiers);
+            }
             c::Type::Record(name) => {
                 let key = (RecordOrigin::C(name.clone()), Vec::new());
                 self.memos.foreign_records.entry(name.clone()).or_default().insert(header);
@@ -49,13 +53,16 @@ impl Checker<'_> {
     }
 
     /// The header that mentioned a struct may leave it to another to list the fields.
-    pub(super) fn c_shape(&mut self, record: RecordId, first: HeaderId) -> Option<Shape> {
+    pub(super) fn c_shape(&mut self, record: RecordId, first: HeaderId, span: Span) -> Option<Shape> {
         let RecordOrigin::C(name) = self.program.types.records[record].origin.clone() else { return None };
         let imported = self.names.graph[self.program.module].targets(|_| true);
         let mut headers = [first]
             .into_iter()
             .chain(imported.filter_map(|it| if let Target::Header(id) = it { Some(id) } else { None }));
         let (header, found) = headers.find_map(|id| Some((id, self.names.header(id)?.record(&name)?)))?;
+        if let Some(reason) = &found.refusal {
+            self.error(span, format!("the C type `{}` can only stand behind `ptr`: {reason}", name.display));
+        }
         if found.is_union {
             self.program.types.records[record].kind = RecordKind::Union;
         }
@@ -63,15 +70,12 @@ impl Checker<'_> {
             let bits = field.bit_width.map(|width| Bits { shift: (field.bit_offset % 8) as u8, width: width as u8 });
             let position = Position { offset: field.bit_offset / 8, bits };
             let ty = self.c_type(header, &field.ty);
-            // How a small struct is passed depends on the structs inside it.
-            if found.size <= 16 && self.program.types.is_aggregate(ty) {
-                self.extent(ty, Span::default());
-            }
             (field.name.clone(), Field { ty, position, is_private: false })
         };
         Some(Shape {
             fields: found.fields.iter().map(field).collect(),
             extent: Extent { size: found.size, align: found.align },
+            interior: found.interior,
         })
     }
 
@@ -105,10 +109,10 @@ impl Checker<'_> {
         let mut or =
             |fallback: &Option<c::Type>, default| fallback.as_ref().map_or(default, |ty| self.c_type(header, ty));
         let (value, ty) = match constant {
-            c::Constant::Integer { value, fallback } => (
-                Value::Bits(*value as u64),
-                or(fallback, if i64::try_from(*value).is_ok() { TypeId::INT } else { TypeId::UINT64 }),
-            ),
+            c::Constant::Integer { value, .. } if *value > i64::MAX.into() => {
+                (Value::Bits(*value as u64), TypeId::SIZE)
+            }
+            c::Constant::Integer { value, fallback } => (Value::Bits(*value as u64), or(fallback, TypeId::INT)),
             c::Constant::Float { value, fallback } => {
                 (Value::Float(*value as f32, *value), or(fallback, TypeId::FLOAT64))
             }
@@ -129,8 +133,9 @@ impl Checker<'_> {
     ) -> NodeId {
         let signature = self.c_signature(header, signature);
         match location {
-            Location::Symbol(symbol) => {
-                let function = self.foreign_function(symbol, signature);
+            Location::Symbol { name, returns_twice } => {
+                let function = self.foreign_function(name, signature);
+                self.program.returning_twice.extend(returns_twice.then_some(function));
                 self.function_node(function, span)
             }
             Location::Shim(shim) => {
@@ -152,7 +157,7 @@ impl Checker<'_> {
             return self.invalid();
         }
         let kind = match location {
-            Location::Symbol(symbol) => NodeKind::Global(self.foreign_global(symbol.clone(), ty)),
+            Location::Symbol { name, .. } => NodeKind::Global(self.foreign_global(name.clone(), ty)),
             Location::Shim(shim) => {
                 let pointer = self.program.types.pointer_to(ty);
                 NodeKind::Dereference(self.call_shim(header, shim, pointer, span))

@@ -219,13 +219,18 @@ impl<'g> Checker<'g> {
             _ => {
                 let mut foreign = |item: &Item| match item {
                     Item::Source(def) if self.is_extern(*def) => self.function(*def, Vec::new(), span),
-                    Item::C(header, Function { location: Location::Symbol(symbol), signature }) => {
+                    Item::C(header, Function { location: Location::Symbol { name: symbol, .. }, signature }) => {
                         let signature = self.c_signature(*header, signature);
                         Some(self.foreign_function(symbol, signature))
                     }
                     _ => None,
                 };
-                foreign(first).is_some_and(|one| foreign(second) == Some(one))
+                let (Some(one), Some(other)) = (foreign(first), foreign(second)) else { return false };
+                let [one, other] = [one, other].map(|id| {
+                    let ty = self.program.types.function_pointer(self.program.functions[id].signature.clone());
+                    (self.program.functions[id].name.clone(), self.program.types.erased(ty))
+                });
+                one == other
             }
         }
     }

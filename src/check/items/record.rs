@@ -5,6 +5,7 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use super::RecordState;
+use crate::c::declaration::Interior;
 use crate::check::Checker;
 use crate::check::frame::Env;
 use crate::check::types::{Extent, Field, Position, Record, RecordId, RecordOrigin, Shape, Type, TypeId};
@@ -103,7 +104,7 @@ impl<'g> Checker<'g> {
             }
             RecordState::Foreign(header) => {
                 self.memos.record_states[record] = RecordState::Foreign(header);
-                self.c_shape(record, header)
+                self.c_shape(record, header, span)
                     .or_else(|| {
                         let error = Diagnostic::error(format!(
                             "the C type `{name}` is incomplete, so it can only stand behind `ptr`"
@@ -128,7 +129,8 @@ impl<'g> Checker<'g> {
     /// As C does. A field with a mistake takes no room, so that the others can still be used.
     pub(super) fn lay_out(&mut self, def: Def) -> Option<Shape> {
         let syntax = self.record_syntax(def)?;
-        let mut shape = Shape { extent: Extent { size: 0, align: 1 }, fields: IndexMap::default() };
+        let mut shape =
+            Shape { extent: Extent { size: 0, align: 1 }, fields: IndexMap::default(), interior: Interior::default() };
         for field in &syntax.fields {
             let ty = self.resolve_sized(field.ty);
             let Extent { size, align } = self.program.types.extent(ty).unwrap_or(Extent { size: 0, align: 1 });
@@ -142,6 +144,7 @@ impl<'g> Checker<'g> {
                 self.error(self.decl(def).name, format!("the size of `{}` does not fit an `int`", self.name_of(def)));
                 return None;
             }
+            shape.interior.has_volatile |= self.program.types.has_volatile(ty);
             let placed = Field { ty, position: Position { offset, bits: None }, is_private: field.is_private };
             shape.fields.entry(self.text(field.name).into()).or_insert(placed);
         }

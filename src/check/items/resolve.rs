@@ -168,6 +168,13 @@ impl<'g> Checker<'g> {
                 self.error(self.span(whole), "there are no arrays of `None`");
                 return TypeId::UNKNOWN;
             }
+            if self.program.types.qualifiers(ty).align.is_some()
+                && self.extent(ty, self.span(whole)).is_some_and(|it| !it.size.is_multiple_of(it.align.into()))
+            {
+                let reason = "its size is not a multiple of its alignment";
+                self.error(self.span(whole), format!("there are no arrays of {}: {reason}", self.show(ty)));
+                return TypeId::UNKNOWN;
+            }
             ty = length.map_or(TypeId::UNKNOWN, |length| self.program.types.intern(Type::Array(ty, length)));
         }
         if self.frame.env.module == self.program.module

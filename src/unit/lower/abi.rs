@@ -5,27 +5,18 @@
 //! eightbytes, the whole of it goes on the stack, as anything larger does. A large result is written through
 //! a pointer that the caller passes first.
 
+use std::rc::Rc;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::check::types::{self, Type, TypeId, Types};
+use crate::c::declaration::{Class, LARGEST_IN_REGISTERS, Part};
+use crate::check::types::{self, RecordOrigin, Type, TypeId, Types};
 use crate::syntax::with_stack;
 use crate::unit::{Extension, Layout, Parameter, Scalar, Signature};
 
-const LARGEST_IN_REGISTERS: usize = 16;
 const INTEGER_REGISTERS: usize = 6;
 const SSE_REGISTERS: usize = 8;
-
-/// Where two things share a byte or an eightbyte, the greater wins.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Class {
-    Padding,
-    Float,
-    /// An integer, but the optimiser does better for knowing what it is.
-    Pointer,
-    Integer,
-    Memory,
-}
 
 /// An eightbyte, with its offset.
 pub type Piece = (i32, Scalar);
@@ -46,12 +37,12 @@ pub struct Convention {
 
 pub struct Abi<'a> {
     types: &'a Types,
-    classes: FxHashMap<TypeId, [Class; LARGEST_IN_REGISTERS]>,
+    parts: FxHashMap<TypeId, Rc<[Part]>>,
 }
 
 impl<'a> Abi<'a> {
     pub fn new(types: &'a Types) -> Self {
-        Self { types, classes: FxHashMap::default() }
+        Self { types, parts: FxHashMap::default() }
     }
 
     /// `None` for a struct, an array or `None`.
@@ -71,9 +62,9 @@ impl<'a> Abi<'a> {
             .map_or(Layout { size: 0, align: 1 }, |extent| Layout { size: extent.size, align: extent.align })
     }
 
-    /// Room for `ty` as whole eightbytes.
+    /// Room for `ty` as whole eightbytes. A typedef's alignment does not move an argument.
     pub fn padded(&self, ty: TypeId) -> Layout {
-        let Layout { size, align } = self.layout(ty);
+        let Layout { size, align } = self.layout(self.types.unqualified(ty));
         Layout { size: size.next_multiple_of(8), align: align.max(8) }
     }
 
@@ -88,7 +79,7 @@ impl<'a> Abi<'a> {
                 signature.results.extend(pieces.iter().map(|&(_, scalar)| (scalar, Extension::None)))
             }
             Passing::Memory => {
-                signature.parameters.push(Parameter::ResultAddress(self.layout(source.result)));
+                signature.parameters.push(Parameter::ResultAddress(self.layout(self.types.unqualified(source.result))));
                 integers += 1;
             }
         }
@@ -135,64 +126,73 @@ impl<'a> Abi<'a> {
         if let Some(scalar) = self.scalar(ty) {
             return Passing::Scalar(scalar);
         }
-        let size = self.layout(ty).size as usize;
+        let size = self.layout(ty).size;
         if size > LARGEST_IN_REGISTERS {
             return Passing::Memory;
         }
-        let mut pieces = SmallVec::new();
-        for (offset, eightbyte) in (0..).step_by(8).zip(self.classes(ty)[..size].chunks(8)) {
-            pieces.push(match eightbyte.iter().max() {
-                Some(Class::Memory) => return Passing::Memory,
-                Some(Class::Integer) => (offset, integer_of_size(eightbyte.len().next_power_of_two())),
-                Some(Class::Pointer) => (offset, Scalar::Pointer),
-                Some(Class::Float) => (offset, if eightbyte.len() == 4 { Scalar::F32 } else { Scalar::F64 }),
-                Some(Class::Padding) | None => continue,
-            });
+        let parts = self.parts(ty);
+        if parts.iter().any(|part| part.class == Class::Memory || !part.offset.is_multiple_of(part.align.into())) {
+            return Passing::Memory;
         }
-        Passing::Pieces(pieces)
+        let piece = |offset: u64| {
+            let inside = parts.iter().filter(|part| part.offset < offset + 8 && offset < part.offset + part.size);
+            let length = (size - offset).min(8);
+            let scalar = match inside.map(|part| part.class).max()? {
+                Class::Integer => integer_of_size(length.next_power_of_two()),
+                Class::Pointer => Scalar::Pointer,
+                Class::Float if length == 4 => Scalar::F32,
+                Class::Float => Scalar::F64,
+                Class::Padding | Class::Memory => return None,
+            };
+            Some((offset as i32, scalar))
+        };
+        Passing::Pieces((0..size).step_by(8).filter_map(piece).collect())
     }
 
-    /// The class of each byte of a type that is small enough for registers.
-    fn classes(&mut self, ty: TypeId) -> [Class; LARGEST_IN_REGISTERS] {
-        if let Some(&classes) = self.classes.get(&ty) {
-            return classes;
+    /// Of a type that is small enough for registers.
+    fn parts(&mut self, ty: TypeId) -> Rc<[Part]> {
+        if let Some(parts) = self.parts.get(&ty) {
+            return parts.clone();
         }
-        let (types, size) = (self.types, self.layout(ty).size as usize);
-        let mut classes = [Class::Padding; LARGEST_IN_REGISTERS];
-        let mut merge = |offset: u64, part: &[Class]| {
-            classes.iter_mut().skip(offset as usize).zip(part).for_each(|(class, &other)| *class = other.max(*class));
+        let (types, size, mut parts) = (self.types, self.layout(ty).size, Vec::new());
+        let mut add = |inner: &[Part], at: u64| {
+            for part in inner.iter().map(|part| Part { offset: at + part.offset, ..*part }) {
+                // Unions of unions would otherwise have exponentially many.
+                if !parts.contains(&part) {
+                    parts.push(part);
+                }
+            }
         };
         match &types[ty] {
             Type::Array(element, length) if size > 0 => {
-                let part = with_stack(|| self.classes(*element));
-                (0..*length).for_each(|index| merge(index * (size as u64 / length), &part));
+                let inner = with_stack(|| self.parts(*element));
+                (0..*length).for_each(|index| add(&inner, index * (size / length)));
             }
             Type::Array(..) | Type::None => {}
-            Type::Record(record) => {
-                for field in types.records[*record].shape.iter().flat_map(|shape| shape.fields.values()) {
-                    let is_aligned = field.position.offset.is_multiple_of(self.layout(field.ty).align.into());
-                    match field.position.bits {
-                        Some(bits) => merge(
-                            field.position.offset,
-                            &[Class::Integer; 9][..usize::from(bits.shift + bits.width).div_ceil(8)],
-                        ),
-                        None if is_aligned => merge(field.position.offset, &with_stack(|| self.classes(field.ty))),
-                        None => merge(0, &[Class::Memory]),
+            Type::Record(record) => match (&types.records[*record].origin, &types.records[*record].shape) {
+                (_, None) => {}
+                (RecordOrigin::C(_), Some(shape)) => add(&shape.interior.parts, 0),
+                (RecordOrigin::Source(_), Some(shape)) => {
+                    for field in shape.fields.values() {
+                        add(&with_stack(|| self.parts(field.ty)), field.position.offset);
                     }
                 }
-            }
-            _ => match self.scalar(ty) {
-                Some(Scalar::Pointer) => merge(0, &[Class::Pointer; 8]),
-                Some(scalar) => merge(0, &[if scalar.is_float() { Class::Float } else { Class::Integer }; 8][..size]),
-                None => merge(0, &[Class::Memory]),
             },
+            _ => {
+                let class = match self.scalar(ty) {
+                    Some(Scalar::Pointer) => Class::Pointer,
+                    Some(Scalar::F32 | Scalar::F64) => Class::Float,
+                    Some(_) => Class::Integer,
+                    None => Class::Memory,
+                };
+                add(&[Part { offset: 0, size, class, align: size as u32 }], 0);
+            }
         }
-        self.classes.insert(ty, classes);
-        classes
+        self.parts.entry(ty).or_insert(parts.into()).clone()
     }
 }
 
-fn integer_of_size(bytes: usize) -> Scalar {
+pub fn integer_of_size(bytes: u64) -> Scalar {
     match bytes {
         1 => Scalar::I8,
         2 => Scalar::I16,

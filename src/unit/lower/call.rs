@@ -9,7 +9,7 @@ use super::function::FunctionLowering;
 use crate::check::program::{FunctionId, LocalId, NodeId, NodeKind};
 use crate::check::types::{Signature, TypeId};
 use crate::unit::builder::FunctionBuilder;
-use crate::unit::{Address, Callee, Instruction, Linkage, SymbolId, ValueId};
+use crate::unit::{Access, Address, Callee, Instruction, Linkage, SymbolId, ValueId};
 
 type Values = SmallVec<[ValueId; 6]>;
 
@@ -36,7 +36,12 @@ impl FunctionLowering<'_, '_> {
                     names.extend((0..pieces.len()).map(|index| format_compact!("{}.{index}", local.name)));
                 }
                 // The copy is already this function's own, but a debugger needs a slot.
-                Passing::Memory if self.scopes.is_none() => self.locals[id] = Some(values[0].into()),
+                Passing::Memory
+                    if self.scopes.is_none()
+                        && self.unit.abi.layout(local.ty).align <= self.unit.abi.padded(local.ty).align =>
+                {
+                    self.locals[id] = Some(values[0].into())
+                }
                 Passing::Memory => {
                     let address = self.local(id);
                     self.copy(address, values[0].into(), local.ty);
@@ -114,7 +119,10 @@ impl FunctionLowering<'_, '_> {
         let is_inert = |node: &NodeId| {
             matches!(self.kind(*node), NodeKind::Constant(_) | NodeKind::Local(_) | NodeKind::Global(_))
         };
-        let address = if padded == self.unit.abi.layout(self.ty(argument)) && later.iter().all(is_inert) {
+        // A packed struct may hold the value, and the call's copy relies on any alignment above 8.
+        let is_usable =
+            padded == self.unit.abi.layout(self.ty(argument)) && padded.align == 8 && !self.is_volatile(argument);
+        let address = if is_usable && later.iter().all(is_inert) {
             self.address(argument)
         } else {
             let copy = self.code.temporary(padded);
@@ -122,6 +130,10 @@ impl FunctionLowering<'_, '_> {
             copy
         };
         self.code.pointer_to(address)
+    }
+
+    fn is_volatile(&self, node: NodeId) -> bool {
+        self.body.nodes[node].access != Access::Plain || self.unit.program.types.has_volatile(self.ty(node))
     }
 
     /// Whether the last piece is wider than what is left of the value, as for 3 bytes in an `I32`.
@@ -133,7 +145,7 @@ impl FunctionLowering<'_, '_> {
 
     fn load_pieces(&mut self, node: NodeId, pieces: &[Piece], out: &mut Values) {
         let ty = self.ty(node);
-        let address = if self.overhangs(ty, pieces) {
+        let address = if self.overhangs(ty, pieces) || self.is_volatile(node) {
             let copy = self.code.temporary(self.unit.abi.padded(ty));
             self.initialise(copy, node);
             copy

@@ -8,8 +8,8 @@ use crate::check::types::TypeId;
 use crate::syntax::ast::{BinaryOp as Operator, UnaryOp as Prefix};
 use crate::syntax::with_stack;
 use crate::unit::{
-    BinaryOp, BlockId, Comparison, Conversion, Extension, Instruction, Linkage, Parameter, Scalar, Signature, UnaryOp,
-    ValueId,
+    Access, BinaryOp, BlockId, Comparison, Conversion, Extension, Instruction, Linkage, Parameter, Scalar, Signature,
+    UnaryOp, ValueId,
 };
 
 impl<'a> FunctionLowering<'_, 'a> {
@@ -55,7 +55,12 @@ impl<'a> FunctionLowering<'_, 'a> {
                 Scalar::F32 => self.code.constant(Scalar::F32, (f64::from_bits(bits) as f32).to_bits().into()),
                 scalar => self.code.constant(scalar, bits),
             },
-            NodeKind::Local(local) => {
+            _ if let Some((operand, value)) = self.operand
+                && operand == node =>
+            {
+                value
+            }
+            NodeKind::Local(local) if self.body.nodes[node].access == Access::Plain => {
                 let address = self.local(local);
                 self.code.emit(Instruction::Load(self.scalar(node), address))
             }
@@ -106,12 +111,7 @@ impl<'a> FunctionLowering<'_, 'a> {
                 return self.store(place, value);
             }
             NodeKind::Update { target, value, yields_old } => {
-                let place = self.place(target);
-                let old = self.load(place);
-                let outer = self.current.replace(old);
-                let new = self.value(value);
-                self.current = outer;
-                let new = self.store(place, new);
+                let (old, new) = self.update(target, value);
                 return if yields_old { old } else { new };
             }
             NodeKind::Current => return self.current.expect("`Current` stands only inside an `Update`"),

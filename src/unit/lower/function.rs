@@ -19,6 +19,8 @@ pub struct FunctionLowering<'l, 'a> {
     pub result_address: Option<Address>,
     /// The old value, inside an `Update`.
     pub current: Option<ValueId>,
+    /// The operand of an atomic `Update`, which is evaluated once however often the update is tried.
+    pub operand: Option<(NodeId, ValueId)>,
     /// The deferred statements that are due if control leaves from here, oldest first.
     pub deferred: Vec<&'a [Stmt]>,
     breaks: Vec<Exit>,
@@ -47,6 +49,7 @@ impl<'a> Lowering<'a> {
             result: convention.result.clone(),
             result_address: None,
             current: None,
+            operand: None,
             deferred: Vec::new(),
             breaks: Vec::new(),
             continues: Vec::new(),

@@ -7,6 +7,7 @@ mod expression;
 mod function;
 mod place;
 mod symbols;
+mod update;
 
 use std::collections::VecDeque;
 use std::hash::BuildHasher;

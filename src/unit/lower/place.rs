@@ -1,18 +1,30 @@
 //! Memory: where things are, and how structs and arrays get there.
 
+use super::abi::integer_of_size;
 use super::function::FunctionLowering;
 use crate::check::program::{LocalId, NodeId, NodeKind};
 use crate::check::types::{Bits, Position, TypeId};
 use crate::syntax::with_stack;
-use crate::unit::{Address, BinaryOp, Instruction, Scalar, ValueId};
+use crate::unit::{Access, Address, BinaryOp, Instruction, Scalar, ValueId};
 
 /// Where a scalar is.
 #[derive(Clone, Copy)]
 pub struct Place {
-    address: Address,
+    pub address: Address,
     bits: Option<Bits>,
-    scalar: Scalar,
+    pub scalar: Scalar,
     is_signed: bool,
+}
+
+impl Place {
+    pub fn is_atomic(self) -> bool {
+        self.address.access == Access::Atomic && self.bits.is_none()
+    }
+
+    /// What an atomic instruction takes it as.
+    pub fn bits_scalar(self) -> Scalar {
+        if self.scalar.is_float() { integer_of_size(self.scalar.size().into()) } else { self.scalar }
+    }
 }
 
 impl FunctionLowering<'_, '_> {
@@ -24,6 +36,10 @@ impl FunctionLowering<'_, '_> {
 
     /// Of a place, or else of a temporary that holds the value.
     pub fn address(&mut self, node: NodeId) -> Address {
+        Address { access: self.body.nodes[node].access, ..self.locate(node) }
+    }
+
+    fn locate(&mut self, node: NodeId) -> Address {
         match *self.kind(node) {
             NodeKind::Invalid => unreachable!("a module with a mistake is never lowered"),
             NodeKind::Local(local) => self.local(local),
@@ -113,17 +129,28 @@ impl FunctionLowering<'_, '_> {
     pub fn assign_aggregate(&mut self, target: NodeId, value: NodeId) -> Address {
         let (to, from) = (self.address(target), self.address(value));
         self.copy(to, from, self.ty(target));
-        to
+        // Another thread or a device may change the target at once.
+        if to.access == Access::Plain { to } else { from }
     }
 
     pub fn copy(&mut self, to: Address, from: Address, ty: TypeId) {
         let size = self.unit.abi.layout(ty).size;
-        if size > 0 {
-            self.code.emit(Instruction::Copy { to, from, size });
+        if [to, from].iter().any(|side| side.access == Access::Atomic) && matches!(size, 1 | 2 | 4 | 8) {
+            let bits = self.code.emit(Instruction::Load(integer_of_size(size), from));
+            self.code.emit(Instruction::Store(to, bits));
+        } else if size > 0 {
+            self.code.emit(Instruction::Copy { to: self.in_bulk(to, ty), from: self.in_bulk(from, ty), size });
         }
     }
 
+    /// For reading or writing all of a `ty`, in any number of steps.
+    fn in_bulk(&self, address: Address, ty: TypeId) -> Address {
+        let is_volatile = address.access != Access::Plain || self.unit.program.types.has_volatile(ty);
+        Address { access: if is_volatile { Access::Volatile } else { Access::Plain }, ..address }
+    }
+
     pub fn zero(&mut self, to: Address, ty: TypeId) {
+        let to = self.in_bulk(to, ty);
         let instruction = match (self.unit.abi.scalar(ty), self.unit.abi.layout(ty).size) {
             (Some(scalar), _) => Instruction::Store(to, self.code.constant(scalar, 0)),
             (None, 0) => return,
@@ -146,6 +173,10 @@ impl FunctionLowering<'_, '_> {
     }
 
     pub fn load(&mut self, place: Place) -> ValueId {
+        if place.is_atomic() {
+            let bits = self.code.emit(Instruction::Load(place.bits_scalar(), place.address));
+            return self.reinterpret(bits, place.scalar, place);
+        }
         let Some(bits) = place.bits else { return self.code.emit(Instruction::Load(place.scalar, place.address)) };
         let mut whole = self.code.constant(Scalar::I64, 0);
         for (address, distance) in bytes_of(place.address, bits) {
@@ -160,7 +191,8 @@ impl FunctionLowering<'_, '_> {
     /// Gives what the place then holds, which for a bit-field may be less than `value`.
     pub fn store(&mut self, place: Place, value: ValueId) -> ValueId {
         let Some(bits) = place.bits else {
-            self.code.emit(Instruction::Store(place.address, value));
+            let stored = if place.is_atomic() { self.reinterpret(value, place.bits_scalar(), place) } else { value };
+            self.code.emit(Instruction::Store(place.address, stored));
             return value;
         };
         let whole = self.resize(value, place.scalar, Scalar::I64, false);

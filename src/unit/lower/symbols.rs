@@ -73,6 +73,7 @@ impl<'a> Lowering<'a> {
         };
         let signature = self.builder.signature(&self.abi.convention(&function.signature, &[]).signature);
         let symbol = self.builder.symbol(name, linkage, Some(signature));
+        self.builder.unit.symbols[symbol].returns_twice |= program.returning_twice.contains(&id);
         self.functions[id] = Some(symbol);
         if !matches!(linkage, Linkage::Foreign | Linkage::Imported) {
             self.waiting.push_back((id, symbol));
@@ -104,7 +105,7 @@ impl<'a> Lowering<'a> {
     pub(super) fn text_symbol(&mut self, text: &Rc<[u8]>) -> SymbolId {
         *self.texts.entry(text.clone()).or_insert_with(|| {
             let unit = &mut self.builder.unit;
-            let symbol = unit.symbols.push(Symbol { name: "".into(), linkage: Linkage::Internal, signature: None });
+            let symbol = unit.symbols.push(Symbol::new("".into(), Linkage::Internal, None));
             unit.data.push(Data { symbol, contents: Contents::Text([text, &[0][..]].concat()) });
             symbol
         })
