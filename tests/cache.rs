@@ -351,3 +351,59 @@ fn clearing_deletes_only_what_pyxc_made() {
     assert!(own.iter().all(|path| fs::read(path).unwrap() == b"mine"));
     assert_eq!(compiled_afresh(&project), 3);
 }
+
+#[test]
+fn clean_waits_for_a_build_and_leaves_nothing_of_it() {
+    let project = summing(2);
+    let mut build = build_held_at_link(&project);
+    let mut clean = project.command(&["clean"]).stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(clean.stderr.take().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap().contains("lock")));
+    project.write("go", "");
+    assert!(build.wait().unwrap().success() && clean.wait().unwrap().success());
+    assert!(!project.path("build").exists());
+}
+
+#[test]
+fn cleans_and_builds_all_succeed_side_by_side() {
+    let project = summing(8);
+    for turn in 0..12 {
+        set_part(&project, 0, turn);
+        let start = |command| project.command(&[command, "-q"]).stderr(Stdio::piped()).spawn().unwrap();
+        for process in ["build", "clean", "check", "build", "clean", "build"].map(start) {
+            let output = process.wait_with_output().unwrap();
+            let errors = String::from_utf8_lossy(&output.stderr);
+            assert!(output.status.success() && errors.lines().all(|line| line.contains("Blocking")), "{errors}");
+        }
+    }
+}
+
+#[test]
+fn a_cache_that_takes_no_entry_costs_only_time() {
+    let manifest = "[project]\nname = \"app\"\n[c]\nsources = [\"*.c\"]\n[link]\npkg-config = [\"zlib\"]\n[[bin]]\nname = \"tool\"\n";
+    let project = Project::new(&[
+        ("pyxc.toml", manifest),
+        ("two.c", "long two(void) { return 2; }\n"),
+        ("src/two.h", "long two(void);\nstatic inline long one(void) { return 1; }\n"),
+        ("src/both.pyxc", "import \"two.h\"\nexport def sum() -> int: return one() + two()\n"),
+        ("src/main.pyxc", "import both\ndef main(): print(sum())\n"),
+        ("src/tool.pyxc", "import both\ndef main(): print(-sum())\n"),
+    ]);
+    // Files stand where the store's folders belong.
+    for name in ["entries", "leases", "size/blocked"] {
+        support::write(&project.cache.join("pyxc-store").join(name), "");
+    }
+    for (added, expected) in [("", "3\n"), (" + 1", "4\n")] {
+        project.replace("src/main.pyxc", "sum()", &format!("sum(){added}"));
+        let build = project.pyxc(&["build", "--deny-warnings"]).success();
+        assert_eq!(build.stderr.matches("cannot write to the cache").count(), 1, "{}", build.stderr);
+        assert_eq!(project.output(), expected);
+    }
+
+    // Nor can a folder be made for it, here or among the temporary files.
+    project.write("tmp/file", "");
+    project.write(&format!("tmp/pyxc-cache-{}", rustix::process::geteuid().as_raw()), "");
+    let mut command = project.command(&["run"]);
+    command.env("PYXC_CACHE_DIR", "tmp/file").env("TMPDIR", project.path("tmp"));
+    assert_eq!(run(&mut command).success().says("cannot write to the cache").stdout, "4\n");
+}

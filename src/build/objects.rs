@@ -65,8 +65,11 @@ impl<'a> Objects<'a> {
         at_hand.or_else(|| self.stored(key))
     }
 
-    /// The same, but it is let go of, since the store has it too.
+    /// The same, but it is let go of if the store has it too.
     pub fn take(&self, key: Key) -> Option<Vec<u8>> {
+        if !self.pipeline.store.is_complete() {
+            return self.get(key);
+        }
         let at_hand = self.at_hand.lock().remove(&key);
         at_hand.or_else(|| self.stored(key))
     }

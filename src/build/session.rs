@@ -51,6 +51,7 @@ impl Session {
         if std::mem::replace(&mut self.is_saved, true) {
             return;
         }
+        let Some(_hold) = BuildFolder::beside(&self.request.manifest).hold(self.request.profile()) else { return };
         let save_receipt = |receipt| {
             let mut inputs = Inputs::default();
             self.graph().into_iter().flat_map(Graph::stamps).for_each(|(path, stamp)| inputs.stamped(path, stamp));

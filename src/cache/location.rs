@@ -13,15 +13,19 @@ const OWN_FOLDER: &str = "pyxc-store";
 /// Tells backup tools to pass the folder by.
 const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
 
-/// Finds a folder that can be written. The text explains a choice that the user would not expect.
+/// Finds a folder, if possible one that can be written. The text explains a choice that the user would not expect.
 pub fn choose() -> Result<(PathBuf, Option<String>)> {
     let cause = match preferred().and_then(|root| prepare(&root)) {
         Ok(folder) => return Ok((folder, None)),
         Err(cause) => cause,
     };
-    let root = private_temporary_folder()
-        .with_context(|| format!("there is nowhere to keep the cache ({cause:#}); set PYXC_CACHE_DIR"))?;
-    Ok((prepare(&root)?, Some(format!("keeping the cache in {}: {cause:#}", root.display()))))
+    match private_temporary_folder().and_then(|root| Ok((prepare(&root)?, root))) {
+        Ok((folder, root)) => Ok((folder, Some(format!("keeping the cache in {}: {cause:#}", root.display())))),
+        // A store that takes no entry still lets a build finish.
+        Err(error) => preferred()
+            .map(|root| (root.join(OWN_FOLDER), None))
+            .map_err(|_| error.context(format!("there is nowhere to keep the cache ({cause:#}); set PYXC_CACHE_DIR"))),
+    }
 }
 
 fn preferred() -> Result<PathBuf> {
@@ -39,7 +43,7 @@ fn prepare(root: &Path) -> Result<PathBuf> {
     if writable().is_err() {
         fs_err::create_dir_all(&folder)?;
         writable().with_context(|| format!("cannot write to {}", folder.display()))?;
-        fs_err::write(folder.join("CACHEDIR.TAG"), CACHE_TAG)?;
+        _ = std::fs::write(folder.join("CACHEDIR.TAG"), CACHE_TAG);
     }
     Ok(folder)
 }

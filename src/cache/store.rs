@@ -7,9 +7,10 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rustix::fs::{Timespec, Timestamps, UTIME_NOW, futimens};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -22,12 +23,14 @@ pub struct Store {
     notice: Option<String>,
     /// Disk space taken by the entries that were put since the last call of `trim_if_due`.
     pub(super) growth: AtomicU64,
+    /// Why the first entry that could not be written was lost.
+    pub(super) loss: OnceLock<String>,
 }
 
 impl Store {
     pub fn open() -> Result<Self> {
         let (folder, notice) = location::choose()?;
-        Ok(Self { folder, notice, growth: AtomicU64::new(0) })
+        Ok(Self { folder, notice, growth: AtomicU64::new(0), loss: OnceLock::new() })
     }
 
     /// Says where the cache went, if its usual place could not be used.
@@ -55,12 +58,19 @@ impl Store {
         Some(contents)
     }
 
+    /// An entry that cannot be written is lost, like one that is trimmed. [`Self::trim_if_due`] tells of it.
     pub fn put(&self, key: Key, contents: &[u8]) -> Result<()> {
-        let path = self.path_of(key);
         let entry = [contents, checksum(key, contents).as_bytes()].concat();
-        write_entry(&path, &entry).with_context(|| format!("cannot write the cache entry {}", path.display()))?;
-        self.growth.fetch_add(upkeep::disk_space(entry.len() as u64), Ordering::Relaxed);
+        match write_entry(&self.path_of(key), &entry) {
+            Ok(()) => _ = self.growth.fetch_add(upkeep::disk_space(entry.len() as u64), Ordering::Relaxed),
+            Err(error) => _ = self.loss.set(format!("cannot write to the cache in {}: {error}", self.root().display())),
+        }
         Ok(())
+    }
+
+    /// Whether every entry that was put has been written.
+    pub fn is_complete(&self) -> bool {
+        self.loss.get().is_none()
     }
 
     pub fn get_value<T: DeserializeOwned>(&self, key: Key) -> Option<T> {

@@ -70,17 +70,19 @@ impl Store {
     }
 
     /// Trims the store if it has outgrown its limit, far enough that the next builds will not have to.
+    /// An error, which is also how a lost entry is reported, deserves only a warning.
     pub fn trim_if_due(&self) -> Result<()> {
         let limit = Self::limit()?;
         let growth = self.growth.swap(0, Ordering::Relaxed);
-        self.revise_estimate(|old| {
+        let trimmed = self.revise_estimate(|old| {
             let recent = old.filter(|old| old.counted.elapsed().is_ok_and(|age| age < RECOUNT_INTERVAL));
             let grown = recent.map(|old| Estimate { bytes: old.bytes.saturating_add(growth), ..old });
             if let Some(estimate) = grown.filter(|estimate| estimate.bytes <= limit) {
                 return Ok((estimate, ()));
             }
             Ok((self.evict(limit, limit / 4 * 3)?.0, ()))
-        })
+        });
+        self.loss.get().map_or(trimmed, |loss| Err(anyhow!("{loss}; later builds will repeat this work")))
     }
 
     /// Removes the least recently used entries until at most `limit` bytes remain, and tells what went.

@@ -60,8 +60,7 @@ impl Toolchain {
             return Ok(known);
         }
         let toolchain = probe::probe(inputs)?;
-        // Whoever stores a result that matters will report a store that cannot be written.
-        let _ = store.put_value(key, &toolchain);
+        store.put_value(key, &toolchain)?;
         Ok(toolchain)
     }
 
