@@ -41,7 +41,7 @@ impl Session {
         let outcome =
             self.replay(report).map_or_else(|| self.rebuild(report, &timeline), Ok).unwrap_or_else(|errors| {
                 errors.iter().for_each(|error| report(Event::Diagnostic(error)));
-                Outcome { errors: errors.len(), ..Outcome::default() }
+                Outcome { errors: errors.iter().filter(|it| it.is_error()).count(), ..Outcome::default() }
             });
         Outcome { elapsed: timeline.start.elapsed(), timeline: timeline.take(), ..outcome }
     }
@@ -75,7 +75,7 @@ impl Session {
 
     /// Finds the import closure, and checks nothing.
     pub fn into_graph(mut self, report: Report) -> Result<Graph, Vec<Diagnostic>> {
-        let (_, plan) = self.plan(report)?;
+        let (_, plan, _) = self.plan(report)?;
         let graph = state::load::<Memory>(&self.state_path("state")).unwrap_or_default().graph;
         let discover = || modules::discover(&plan.search_path(), &plan.entries, plan.detail, graph, Vec::new()).graph;
         self.workers.run(discover).map_err(failure)
@@ -103,20 +103,23 @@ impl Session {
         Some(Outcome { work: receipt.work(), artifacts: receipt.artifacts, tests: receipt.tests, ..Outcome::default() })
     }
 
-    fn plan(&mut self, report: Report) -> Result<(Arc<Store>, Plan), Vec<Diagnostic>> {
+    /// Also gives what it has reported of the dependencies. The user cannot mend that, so it is never denied.
+    fn plan(&mut self, report: Report) -> Result<(Arc<Store>, Plan, Vec<Diagnostic>), Vec<Diagnostic>> {
         let (request, inputs) = (&self.request, &mut self.inputs);
         *inputs = Inputs::default();
         inputs.path(&request.manifest);
         ["PYXC_CACHE_DIR", "XDG_CACHE_HOME", "HOME"].iter().for_each(|name| drop(inputs.variable(name)));
         let store = open_store(report).map_err(failure)?;
         let status = |verb: &str, text: &str| report(Event::Status(verb, text));
-        let project = project::load(&request.manifest, &request.load, store.folder(), inputs, &status)?;
-        Ok((store, Plan::of_project(project, request, inputs)?))
+        let mut project = project::load(&request.manifest, &request.load, store.folder(), inputs, &status)?;
+        let warnings = std::mem::take(&mut project.warnings);
+        warnings.iter().for_each(|warning| report(Event::Diagnostic(warning)));
+        Ok((store, Plan::of_project(project, request, inputs)?, warnings))
     }
 
     fn rebuild(&mut self, report: Report, timeline: &Timeline) -> Result<Outcome, Vec<Diagnostic>> {
         self.receipt = None;
-        let (store, plan) = self.plan(report)?;
+        let (store, plan, warnings) = self.plan(report)?;
         let folder = BuildFolder::beside(&self.request.manifest);
         let _lock = folder.lock(self.request.profile(), report).map_err(failure)?;
         if plan.detail.debug {
@@ -150,7 +153,7 @@ impl Session {
             request: self.request_key(),
             modules: outcome.work.modules,
             imports_headers: outcome.work.converted.is_some(),
-            warnings: diagnostics,
+            warnings: [warnings, diagnostics].concat(),
             artifacts: outcome.artifacts.clone(),
             tests: outcome.tests.clone(),
         });

@@ -231,6 +231,7 @@ impl Command {
     fn run(self, given: &ArgMatches, context: &Context) -> Exit {
         let (console, manifest) = (&context.console, context.manifest_path.as_deref());
         let status = &|verb: &str, text: &str| console.status(verb, text);
+        let warn = |warning: &Diagnostic| console.diagnostic(warning);
         match self {
             Self::Build(options) => return options.run(Goal::Build, context),
             Self::Check(options) => return options.run(Goal::Check, context),
@@ -240,8 +241,8 @@ impl Command {
             Self::Graph(graph) => return graph.run(context),
             Self::New(new) => new.run(manifest, status)?,
             Self::Init(init) => init.run(manifest, status)?,
-            Self::Add(add) => add.run(manifest, status)?,
-            Self::Update(update) => update.run(manifest, status)?,
+            Self::Add(add) => add.run(manifest, status)?.iter().for_each(warn),
+            Self::Update(update) => update.run(manifest, status)?.iter().for_each(warn),
             Self::Cache(command) => command.run().or_else(console::excuse)?,
             Self::Clean => {
                 let count = BuildFolder::beside(&context.manifest()?).clean(&|event| console.event(event))?;

@@ -6,7 +6,7 @@ use clap::{ArgGroup, Args, ValueEnum};
 
 use crate::cache::Store;
 use crate::diagnostic::{Diagnostic, display_path};
-use crate::project::{self, LoadOptions, NewDependency, Reference, Scaffold, Status};
+use crate::project::{self, GitReference, LoadOptions, NewDependency, Scaffold, Status};
 
 /// Start a project in a new folder
 #[derive(Args, Debug)]
@@ -115,10 +115,11 @@ impl Template {
 }
 
 impl Add {
-    pub fn run(self, manifest_path: Option<&Path>, status: Status) -> Result<(), Vec<Diagnostic>> {
+    /// Gives the warnings.
+    pub fn run(self, manifest_path: Option<&Path>, status: Status) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
         let (manifest, store) = open(manifest_path).map_err(|error| vec![error.into()])?;
-        let (branch, tag) = (self.branch.map(Reference::Branch), self.tag.map(Reference::Tag));
-        let reference = branch.or(tag).or(self.rev.map(Reference::Rev)).unwrap_or_default();
+        let (branch, tag) = (self.branch.map(GitReference::Branch), self.tag.map(GitReference::Tag));
+        let reference = branch.or(tag).or(self.rev.map(GitReference::Rev)).unwrap_or_default();
         let git = self.git.map(|url| NewDependency::Git { url, reference });
         let dependency = git.or(self.path.map(NewDependency::Path)).expect("clap requires a source");
         let options = LoadOptions { locked: false, offline: self.offline };
@@ -127,7 +128,8 @@ impl Add {
 }
 
 impl Update {
-    pub fn run(self, manifest_path: Option<&Path>, status: Status) -> Result<(), Vec<Diagnostic>> {
+    /// Gives the warnings.
+    pub fn run(self, manifest_path: Option<&Path>, status: Status) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
         let (manifest, store) = open(manifest_path).map_err(|error| vec![error.into()])?;
         project::update(&manifest, &self.names, store.folder(), status)
     }

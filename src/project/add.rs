@@ -5,21 +5,23 @@ use std::path::{Path, PathBuf};
 use anyhow::Context as _;
 use toml_edit::{DocumentMut, InlineTable, Item, Table, value};
 
-use super::git::{Reference, Repository};
+use super::document;
+use super::files::{failure, folder_of, replace_file};
+use super::git::{Fetched, GitReference, Repository};
 use super::lock::{LOCK_FILE, Lock, Pin};
 use super::manifest::{Manifest, check_dependency_name};
-use super::resolve::{Context, read_dependency, save_lock};
-use super::{LoadOptions, Status, document, failure, folder_of, replace_file};
+use super::model::Status;
+use super::resolve::{LoadOptions, Loader, read_dependency, save_lock};
 use crate::cache::Inputs;
 use crate::diagnostic::{Diagnostic, Source, display_path};
 
 /// Paths, those of repositories included, are relative to the current folder.
 pub enum NewDependency {
     Path(PathBuf),
-    Git { url: String, reference: Reference },
+    Git { url: String, reference: GitReference },
 }
 
-/// Writes nothing unless the project still loads. Without a `name`, the package's own is used.
+/// Writes nothing unless the project still loads. Without a `name`, the package's own is used. Gives the warnings.
 pub fn add(
     manifest: &Path,
     name: Option<&str>,
@@ -27,12 +29,12 @@ pub fn add(
     options: LoadOptions,
     cache_folder: &Path,
     status: Status,
-) -> Result<(), Vec<Diagnostic>> {
+) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
     let source = document::open(manifest)?;
     let (project, _) = Manifest::of_root(&source)?;
     let lock_path = manifest.with_file_name(LOCK_FILE);
     let old = Lock::read(&lock_path)?;
-    let (context, home) = (Context { options, cache_folder, status }, folder_of(manifest));
+    let (loader, home) = (Loader { options, cache_folder, status }, folder_of(manifest));
 
     let (folder, place, pin) = match dependency {
         NewDependency::Path(path) => {
@@ -46,8 +48,8 @@ pub fn add(
                 repository.url = respell(Path::new(&repository.url), home).map_err(failure)?;
             }
             let pinned = old.0.keys().find_map(|name| old.commit(name, &repository));
-            let (commit, folder) =
-                context.check_out(&repository.seen_from(home), pinned).map_err(|error| vec![error])?;
+            let Fetched { commit, folder, .. } =
+                loader.check_out(&repository.seen_from(home), pinned).map_err(|error| vec![error])?;
             (folder, repository.to_string(), Some(Pin { repository, commit }))
         }
     };
@@ -67,11 +69,14 @@ pub fn add(
     let edited = Source::new(manifest, with_dependency(&source.text, &name, &fields).map_err(failure)?);
     let mut pins = Lock(old.0.clone());
     pins.0.extend(pin.clone().map(|pin| (name.clone(), pin)));
-    let (_, new) = context.resolve(&edited, &pins, &mut Inputs::default())?;
+    let (project, new) = loader.resolve(&edited, &pins, &mut Inputs::default())?;
 
     replace_file(manifest, edited.text.as_bytes()).map_err(failure)?;
     status("Added", &format!("{name} from {place}"));
-    if new == old { Ok(()) } else { save_lock(&lock_path, &old, &new, status) }
+    if new != old {
+        save_lock(&lock_path, &old, &new, status)?;
+    }
+    Ok(project.warnings)
 }
 
 /// A path that the user typed, as a manifest in `home` spells it. An absolute one stays so.

@@ -6,7 +6,7 @@
 
 use regex_lite::Regex;
 
-use super::Package;
+use super::model::Package;
 use crate::diagnostic::Diagnostic;
 
 const DEFINE: &str = r"[A-Za-z_]\w*(\([\w ,.]*\))?(=.*)?";

@@ -10,21 +10,22 @@ use std::path::Path;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Located, failure};
+use super::files::failure;
+use super::model::Located;
 use crate::diagnostic::{Diagnostic, Excerpt, Source};
 
 pub fn open(path: &Path) -> Result<Source, Vec<Diagnostic>> {
     Ok(Source::new(path, fs_err::read_to_string(path).map_err(failure)?))
 }
 
-pub fn read<T>(source: &Source, schema: impl FnOnce(&mut Table) -> T) -> Result<T, Vec<Diagnostic>> {
+pub fn read<T>(source: &Source, schema: impl FnOnce(&mut TomlTable) -> T) -> Result<T, Vec<Diagnostic>> {
     let root = DeTable::parse(&source.text).map_err(|error| {
         let message = format!("this is not valid TOML: {}", error.message());
         vec![Diagnostic::error(message).at(source.excerpt(error.span().unwrap_or_default()))]
     })?;
     let root = Spanned::new(0..0, DeValue::Table(root.into_inner()));
     let document = Document { source, errors: RefCell::default() };
-    let result = Value { document: &document, name: String::new(), value: Some(&root), span: 0..0 }.table(schema);
+    let result = TomlValue { document: &document, name: String::new(), value: Some(&root), span: 0..0 }.table(schema);
     let mut errors = document.errors.into_inner();
     errors.sort_by_key(|error| error.primary.as_ref().map(|label| (label.excerpt.line, label.excerpt.column)));
     if errors.is_empty() { Ok(result) } else { Err(errors) }
@@ -36,7 +37,7 @@ struct Document<'a> {
 }
 
 /// A value that may be absent. Reading it as the wrong type reports that, and gives what an absent one would.
-pub struct Value<'a> {
+pub struct TomlValue<'a> {
     document: &'a Document<'a>,
     /// Its dotted path.
     name: String,
@@ -45,14 +46,14 @@ pub struct Value<'a> {
     span: Range<usize>,
 }
 
-pub struct Table<'a> {
-    whole: Value<'a>,
+pub struct TomlTable<'a> {
+    whole: TomlValue<'a>,
     entries: Option<&'a DeTable<'a>>,
     known: Vec<&'a str>,
     missing: Vec<&'static str>,
 }
 
-impl<'a> Value<'a> {
+impl<'a> TomlValue<'a> {
     pub fn exists(&self) -> bool {
         self.value.is_some()
     }
@@ -120,21 +121,21 @@ impl<'a> Value<'a> {
         choice.map(|(_, value)| *value)
     }
 
-    fn items(&self, wanted: &str) -> impl Iterator<Item = Value<'a>> {
+    fn items(&self, wanted: &str) -> impl Iterator<Item = TomlValue<'a>> {
         let items = self.typed(wanted, DeValue::as_array).into_iter().flat_map(|array| array.value.iter());
         items.map(|item| self.child(self.name.clone(), Some(item)))
     }
 
-    pub fn list(&self) -> Vec<Value<'a>> {
+    pub fn list(&self) -> Vec<TomlValue<'a>> {
         self.items("a list, such as `[\"a\", \"b\"]`").collect()
     }
 
     pub fn strings(&self) -> Vec<Located<String>> {
-        self.list().iter().filter_map(Value::string).collect()
+        self.list().iter().filter_map(TomlValue::string).collect()
     }
 
     /// The tables under `[[name]]` headings that `schema` could read.
-    pub fn tables<T>(&self, mut schema: impl FnMut(&mut Table<'a>) -> Option<T>) -> Vec<T> {
+    pub fn tables<T>(&self, mut schema: impl FnMut(&mut TomlTable<'a>) -> Option<T>) -> Vec<T> {
         let wanted = format!("a list of tables, each headed `[[{}]]`", self.name);
         self.items(&wanted).filter_map(|item| item.table(&mut schema)).collect()
     }
@@ -148,27 +149,27 @@ impl<'a> Value<'a> {
     }
 
     /// An absent table reads as an empty one that requires nothing.
-    pub fn table<T>(self, schema: impl FnOnce(&mut Table<'a>) -> T) -> T {
+    pub fn table<T>(self, schema: impl FnOnce(&mut TomlTable<'a>) -> T) -> T {
         let entries = self.typed("a table", DeValue::as_table).map(|table| table.value);
-        let mut table = Table { whole: self, entries, known: Vec::new(), missing: Vec::new() };
+        let mut table = TomlTable { whole: self, entries, known: Vec::new(), missing: Vec::new() };
         let result = schema(&mut table);
         table.check_keys();
         result
     }
 
-    fn child(&self, name: String, value: Option<&'a Spanned<DeValue<'a>>>) -> Value<'a> {
-        Value { document: self.document, name, value, span: value.map_or(self.span.clone(), Spanned::span) }
+    fn child(&self, name: String, value: Option<&'a Spanned<DeValue<'a>>>) -> TomlValue<'a> {
+        TomlValue { document: self.document, name, value, span: value.map_or(self.span.clone(), Spanned::span) }
     }
 }
 
-impl<'a> Table<'a> {
-    pub fn get(&mut self, key: &'a str) -> Value<'a> {
+impl<'a> TomlTable<'a> {
+    pub fn get(&mut self, key: &'a str) -> TomlValue<'a> {
         self.known.push(key);
         let name = if self.whole.name.is_empty() { key.to_owned() } else { format!("{}.{key}", self.whole.name) };
         self.whole.child(name, self.entries.and_then(|entries| entries.get(key)))
     }
 
-    pub fn required(&mut self, key: &'static str) -> Value<'a> {
+    pub fn required(&mut self, key: &'static str) -> TomlValue<'a> {
         let value = self.get(key);
         if self.entries.is_some() && !value.exists() {
             self.missing.push(key);
@@ -177,7 +178,7 @@ impl<'a> Table<'a> {
     }
 
     /// All of a table whose keys the user chooses.
-    pub fn entries(&mut self) -> Vec<(Located<String>, Value<'a>)> {
+    pub fn entries(&mut self) -> Vec<(Located<String>, TomlValue<'a>)> {
         let source = self.whole.document.source;
         let keys = self.entries.into_iter().flat_map(|entries| entries.keys());
         keys.map(|key| {

@@ -7,8 +7,9 @@ use std::path::{Component, Path, PathBuf};
 use rustc_hash::FxHashSet;
 use walkdir::{DirEntry, WalkDir};
 
-use super::manifest::{BinTable, LibTable, Manifest};
-use super::{Binary, CSettings, Library, LinkSettings, Located, MANIFEST, Package, folder_of, is_name};
+use super::files::{MANIFEST, folder_of};
+use super::manifest::{BinTable, LibTable, Manifest, is_name};
+use super::model::{Binary, CSettings, Library, LinkSettings, Located, Package};
 use crate::cache::Inputs;
 use crate::diagnostic::{Diagnostic, display_path};
 
@@ -16,7 +17,7 @@ pub const DEFAULT_ROOT: &str = "src";
 pub const MAIN_MODULE: &str = "main.pyxc";
 pub const PACKAGE_MODULE: &str = "__init__.pyxc";
 
-pub struct Layout<'a> {
+pub struct Locator<'a> {
     pub folder: &'a Path,
     /// The checkout that holds the package, if any. Its code cannot come from elsewhere on the user's disk.
     pub checkout: Option<&'a Path>,
@@ -24,7 +25,7 @@ pub struct Layout<'a> {
     pub errors: &'a mut Vec<Diagnostic>,
 }
 
-impl Layout<'_> {
+impl Locator<'_> {
     /// The package, as yet without its dependencies.
     pub fn package(&mut self, manifest: &Manifest) -> Package {
         let Manifest { c, link, .. } = manifest;

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use toml_edit::{ArrayOfTables, DocumentMut, Table, value};
 
+use super::document::{self, TomlTable};
+use super::files::replace_file;
 use super::git::{Commit, Repository};
-use super::{document, replace_file};
 use crate::diagnostic::Diagnostic;
 
 pub const LOCK_FILE: &str = "pyxc.lock";
@@ -37,7 +38,7 @@ impl Lock {
         })
     }
 
-    fn read_pins(file: &mut document::Table) -> Vec<(String, Pin)> {
+    fn read_pins(file: &mut TomlTable) -> Vec<(String, Pin)> {
         if let Some(version) = file.required("version").integer(1..=u8::MAX).filter(|version| version.value != FORMAT) {
             let message = format!("this lock file has format {}, but this pyxc reads format {FORMAT}", version.value);
             file.report(version.error(message).help("install a newer pyxc"));
@@ -49,7 +50,7 @@ impl Lock {
             let repository = Repository::read(&package.required("git"), package);
             let commit = package.required("commit").string()?;
             let Some(commit) = Commit::parse(&commit.value) else {
-                package.report(commit.error("a commit is written as 40 hexadecimal digits"));
+                package.report(commit.error("a commit is written as 40 hexadecimal digits, or 64 for SHA-256"));
                 return None;
             };
             Some((name?.value, Pin { repository: repository?, commit }))
@@ -69,7 +70,6 @@ impl Lock {
 
     /// The commit for `name`, unless the manifest has since asked for something else.
     pub fn commit(&self, name: &str, repository: &Repository) -> Option<&Commit> {
-        let pin = self.0.get(name).filter(|pin| pin.repository == *repository)?;
-        repository.reference.may_name(&pin.commit).then_some(&pin.commit)
+        self.0.get(name).filter(|pin| pin.repository == *repository).map(|pin| &pin.commit)
     }
 }

@@ -2,9 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use super::document::{self, Table, Value};
+use super::document::{self, TomlTable, TomlValue};
 use super::git::Repository;
-use super::{BackendChoice, Located, Profile, RemoteSettings, is_name};
+use super::model::{BackendChoice, Located, Profile, RemoteSettings};
 use crate::diagnostic::{Diagnostic, Excerpt, Source};
 
 type Strings = Vec<Located<String>>;
@@ -59,12 +59,12 @@ pub struct LinkTable {
 
 pub struct Dependency {
     pub name: Located<String>,
-    pub origin: Located<Origin>,
+    pub origin: Located<PackageSource>,
     /// Waives the allow-list.
     pub trust_flags: bool,
 }
 
-pub enum Origin {
+pub enum PackageSource {
     Path(String),
     Git(Repository),
 }
@@ -85,7 +85,7 @@ impl Manifest {
         Ok(manifest.expect("a missing name is reported"))
     }
 
-    fn read(file: &mut Table) -> Option<Self> {
+    fn read(file: &mut TomlTable) -> Option<Self> {
         let c = file.get("c").table(|c| CTable {
             sources: c.get("sources").list().iter().filter_map(|item| item.checked(check_pattern)).collect(),
             include: c.get("include").strings(),
@@ -105,7 +105,7 @@ impl Manifest {
         file.required("project").table(|project| {
             let name = project.required("name").checked(check_output_name);
             let version = project.get("version").string().map_or_else(|| "0.0.0".to_owned(), |version| version.value);
-            let sources = Some(project.get("sources")).filter(Value::exists).map(|sources| sources.strings());
+            let sources = Some(project.get("sources")).filter(TomlValue::exists).map(|sources| sources.strings());
             let entry = project.get("entry").string();
             Some(Self { name: name?, version, sources, entry, c, link, dependencies })
         })
@@ -113,12 +113,12 @@ impl Manifest {
 }
 
 impl RootTables {
-    fn read(file: &mut Table) -> Self {
+    fn read(file: &mut TomlTable) -> Self {
         let binaries = file.get("bin").tables(|bin| {
             let (name, entry) = (bin.required("name").checked(check_output_name), bin.get("entry").string());
             Some(BinTable { name: name?, entry })
         });
-        let library = Some(file.get("lib")).filter(Value::exists).map(|lib| lib.table(LibTable::read));
+        let library = Some(file.get("lib")).filter(TomlValue::exists).map(|lib| lib.table(LibTable::read));
         let (dev, release) = file.get("profile").table(|profiles| {
             let mut read = |name, opt_level| profiles.get(name).table(|table| read_profile(table, opt_level));
             (read("dev", 0), read("release", 2))
@@ -134,7 +134,7 @@ impl RootTables {
 }
 
 impl LibTable {
-    fn read(lib: &mut Table) -> Self {
+    fn read(lib: &mut TomlTable) -> Self {
         let kind = lib.get("kind");
         let items = kind.list();
         let shared: Vec<_> =
@@ -152,7 +152,7 @@ impl LibTable {
     }
 }
 
-fn read_profile(table: &mut Table, default_opt_level: u8) -> Profile {
+fn read_profile(table: &mut TomlTable, default_opt_level: u8) -> Profile {
     let backends =
         [("auto", BackendChoice::Auto), ("llvm", BackendChoice::Llvm), ("cranelift", BackendChoice::Cranelift)];
     let backend = table.get("backend");
@@ -176,7 +176,7 @@ fn read_profile(table: &mut Table, default_opt_level: u8) -> Profile {
 }
 
 impl Dependency {
-    fn read(name: Located<String>, value: Value) -> Option<Self> {
+    fn read(name: Located<String>, value: TomlValue) -> Option<Self> {
         if let Err(error) = check_dependency_name(&name.value) {
             value.report(error.at(name.at.clone()));
         }
@@ -196,8 +196,8 @@ impl Dependency {
                 table.report(needs_source());
             }
             let origin = match repository {
-                Some(repository) => Located { value: Origin::Git(repository), at: git.at() },
-                None => Located { value: Origin::Path(path.string()?.value), at: path.at() },
+                Some(repository) => Located { value: PackageSource::Git(repository), at: git.at() },
+                None => Located { value: PackageSource::Path(path.string()?.value), at: path.at() },
             };
             Some(Self { name: name.clone(), origin, trust_flags })
         })
@@ -242,4 +242,10 @@ fn check_library(name: &str) -> Result<(), Diagnostic> {
         return Err(error.help("write `\"z\"` for `-lz`; other options go in `flags`"));
     }
     Ok(())
+}
+
+/// Whether `text` is spelled like a name of the language.
+pub fn is_name(text: &str) -> bool {
+    text.starts_with(|first: char| !first.is_ascii_digit())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }

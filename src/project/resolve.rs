@@ -5,14 +5,23 @@ use std::path::{Path, PathBuf};
 
 use index_vec::IndexVec;
 
-use super::git::{Checkouts, Commit, Repository};
-use super::layout::{DEFAULT_ROOT, Layout, MAIN_MODULE};
+use super::files::{MANIFEST, failure, folder_of};
+use super::git::{Checkouts, Commit, Fetched, Repository};
+use super::layout::{DEFAULT_ROOT, Locator, MAIN_MODULE};
 use super::lock::{LOCK_FILE, Lock, Pin};
-use super::manifest::{Dependency, Manifest, Origin};
-use super::{LoadOptions, Located, MANIFEST, Package, PackageId, Project, Status};
-use super::{allow_list, document, failure, folder_of};
+use super::manifest::{Dependency, Manifest, PackageSource};
+use super::model::{Located, Package, PackageId, Project, Status};
+use super::{allow_list, document};
 use crate::cache::{Inputs, Stamp};
 use crate::diagnostic::{Diagnostic, Excerpt, Source, display_path};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LoadOptions {
+    /// Fail rather than change the lock file.
+    pub locked: bool,
+    /// Fail rather than fetch.
+    pub offline: bool,
+}
 
 /// Reads the project, fetches what is missing and brings the lock file in line. With nothing to fetch it runs nothing.
 pub fn load(
@@ -27,7 +36,7 @@ pub fn load(
     inputs.path(manifest);
     let result = document::open(manifest).and_then(|source| {
         let old = Lock::read(&lock_path)?;
-        let (project, new) = Context { options: *options, cache_folder, status }.resolve(&source, &old, inputs)?;
+        let (project, new) = Loader { options: *options, cache_folder, status }.resolve(&source, &old, inputs)?;
         if new != old {
             if options.locked {
                 return Err(vec![lock_is_stale().note("it pins a package that nothing depends on")]);
@@ -42,7 +51,13 @@ pub fn load(
 }
 
 /// Moves the named git dependencies, or all if none is named, to what their branches and tags point at now.
-pub fn update(manifest: &Path, names: &[String], cache_folder: &Path, status: Status) -> Result<(), Vec<Diagnostic>> {
+/// Gives the warnings.
+pub fn update(
+    manifest: &Path,
+    names: &[String],
+    cache_folder: &Path,
+    status: Status,
+) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
     let lock_path = manifest.with_file_name(LOCK_FILE);
     let (old, is_damaged) = match Lock::read(&lock_path) {
         Err(_) if names.is_empty() => (Lock::default(), true),
@@ -51,17 +66,18 @@ pub fn update(manifest: &Path, names: &[String], cache_folder: &Path, status: St
     let mut kept = Lock(old.0.clone());
     kept.0.retain(|name, _| !names.is_empty() && !names.contains(name));
 
-    let context = Context { options: LoadOptions::default(), cache_folder, status };
-    let (project, new) = context.resolve(&document::open(manifest)?, &kept, &mut Inputs::default())?;
+    let loader = Loader { options: LoadOptions::default(), cache_folder, status };
+    let (project, new) = loader.resolve(&document::open(manifest)?, &kept, &mut Inputs::default())?;
     let known: Vec<_> = project.packages.iter().skip(1).map(|package| &package.name).collect();
     if let Some(name) = names.iter().find(|name| !known.contains(name)) {
         return Err(vec![Diagnostic::error(format!("there is no dependency named `{name}`")).suggest(name, known)]);
     }
     if new == old && !is_damaged {
         status("Unchanged", "there is nothing newer to lock");
-        return Ok(());
+    } else {
+        save_lock(&lock_path, &old, &new, status)?;
     }
-    save_lock(&lock_path, &old, &new, status)
+    Ok(project.warnings)
 }
 
 pub fn save_lock(path: &Path, old: &Lock, new: &Lock, status: Status) -> Result<(), Vec<Diagnostic>> {
@@ -82,13 +98,13 @@ fn lock_is_stale() -> Diagnostic {
 }
 
 #[derive(Clone, Copy)]
-pub struct Context<'a> {
+pub struct Loader<'a> {
     pub options: LoadOptions,
     pub cache_folder: &'a Path,
     pub status: Status<'a>,
 }
 
-impl Context<'_> {
+impl Loader<'_> {
     /// The project that `source` describes and the pins that it needs, which are those of `lock` where they fit.
     pub fn resolve(
         self,
@@ -99,10 +115,10 @@ impl Context<'_> {
         let (manifest, tables) = Manifest::of_root(source)?;
         let folder = folder_of(&source.path);
         let mut errors = Vec::new();
-        let mut layout = Layout { folder, checkout: None, inputs, errors: &mut errors };
-        let root = layout.package(&manifest);
-        let library = tables.library.and_then(|table| layout.library(&manifest, &table, &root.roots));
-        let binaries = layout.binaries(&manifest, &tables.binaries, library.as_ref(), &root.roots);
+        let mut locator = Locator { folder, checkout: None, inputs, errors: &mut errors };
+        let root = locator.package(&manifest);
+        let library = tables.library.and_then(|table| locator.library(&manifest, &table, &root.roots));
+        let binaries = locator.binaries(&manifest, &tables.binaries, library.as_ref(), &root.roots);
         if errors.is_empty() && root.roots.is_empty() && binaries.is_empty() && library.is_none() {
             let help = format!("write {DEFAULT_ROOT}/{MAIN_MODULE}, or list the folders of your modules in `sources`");
             errors.push(manifest.name.error(format!("`{}` has no source folder", root.name)).help(help));
@@ -111,11 +127,11 @@ impl Context<'_> {
         let claim = Claim {
             asker: root.name.clone(),
             at: manifest.name.at,
-            place: Place::Folder(folder.to_owned()),
+            place: Whereabouts::Folder(folder.to_owned()),
             package: Some(PackageId::ROOT),
         };
         let mut resolver = Resolver {
-            context: self,
+            loader: self,
             old: lock,
             new: Lock::default(),
             claims: BTreeMap::from([(root.name.clone(), claim)]),
@@ -123,15 +139,19 @@ impl Context<'_> {
             queue: VecDeque::from([(PackageId::ROOT, manifest.dependencies, None)]),
             inputs,
             errors,
+            warnings: Vec::new(),
         };
         resolver.run();
-        let Resolver { packages, new, errors, .. } = resolver;
-        let project =
-            Project { packages, binaries, library, dev: tables.dev, release: tables.release, remote: tables.remote };
-        if errors.is_empty() { Ok((project, new)) } else { Err(errors) }
+        let Resolver { packages, new, errors, warnings, .. } = resolver;
+        if !errors.is_empty() {
+            // What a checkout lacks may be the cause.
+            return Err([warnings, errors].concat());
+        }
+        let (dev, release, remote) = (tables.dev, tables.release, tables.remote);
+        Ok((Project { packages, binaries, library, dev, release, remote, warnings }, new))
     }
 
-    pub fn check_out(self, repository: &Repository, pinned: Option<&Commit>) -> Result<(Commit, PathBuf), Diagnostic> {
+    pub fn check_out(self, repository: &Repository, pinned: Option<&Commit>) -> Result<Fetched, Diagnostic> {
         let checkouts = Checkouts::new(self.cache_folder, repository);
         if self.options.offline {
             let message = format!("{repository} is not in the cache, and `--offline` forbids fetching it");
@@ -160,12 +180,12 @@ pub fn read_dependency(folder: &Path, place: &str, at: Option<&Excerpt>) -> Resu
     Manifest::of_dependency(&document::open(&path)?)
 }
 
-enum Place {
+enum Whereabouts {
     Folder(PathBuf),
     Git(Repository),
 }
 
-impl Place {
+impl Whereabouts {
     fn describe(&self) -> String {
         match self {
             Self::Folder(folder) => format!("the folder {}", display_path(folder)),
@@ -178,7 +198,7 @@ impl Place {
 struct Claim {
     asker: String,
     at: Excerpt,
-    place: Place,
+    place: Whereabouts,
     /// `None` if loading failed, which is reported once.
     package: Option<PackageId>,
 }
@@ -192,7 +212,7 @@ struct Checkout {
 }
 
 struct Resolver<'a> {
-    context: Context<'a>,
+    loader: Loader<'a>,
     old: &'a Lock,
     new: Lock,
     claims: BTreeMap<String, Claim>,
@@ -201,6 +221,7 @@ struct Resolver<'a> {
     queue: VecDeque<(PackageId, Vec<Dependency>, Option<Checkout>)>,
     inputs: &'a mut Inputs,
     errors: Vec<Diagnostic>,
+    warnings: Vec<Diagnostic>,
 }
 
 impl Resolver<'_> {
@@ -226,9 +247,9 @@ impl Resolver<'_> {
         };
         let package = first.package?;
         let agrees = match (&place, &first.place) {
-            (Place::Folder(folder), _) => *folder == self.packages[package].folder,
-            (Place::Git(wanted), Place::Git(claimed)) => wanted.is_same(claimed),
-            (Place::Git(_), Place::Folder(_)) => false,
+            (Whereabouts::Folder(folder), _) => *folder == self.packages[package].folder,
+            (Whereabouts::Git(wanted), Whereabouts::Git(claimed)) => wanted.is_same(claimed),
+            (Whereabouts::Git(_), Whereabouts::Folder(_)) => false,
         };
         if !agrees {
             let earlier = match package {
@@ -244,23 +265,26 @@ impl Resolver<'_> {
         agrees.then_some(package)
     }
 
-    fn locate(&mut self, asker: PackageId, within: Option<&Checkout>, origin: &Located<Origin>) -> Option<Place> {
+    fn locate(
+        &mut self,
+        asker: PackageId,
+        within: Option<&Checkout>,
+        origin: &Located<PackageSource>,
+    ) -> Option<Whereabouts> {
         let folder = &self.packages[asker].folder;
         match &origin.value {
-            Origin::Path(path) => {
+            PackageSource::Path(path) => {
                 let checkout = within.map(|checkout| checkout.folder.as_path());
-                let mut layout = Layout { folder, checkout, inputs: self.inputs, errors: &mut self.errors };
-                layout.dependency(&Located { value: path.clone(), at: origin.at.clone() }).map(Place::Folder)
+                let mut locator = Locator { folder, checkout, inputs: self.inputs, errors: &mut self.errors };
+                locator.dependency(&Located { value: path.clone(), at: origin.at.clone() }).map(Whereabouts::Folder)
             }
-            Origin::Git(repository) => {
-                // Git obeys the configuration of a repository on this disk, and a checkout could have brought one.
-                let is_relative = repository.is_path() && Path::new(&repository.url).is_relative();
-                if within.is_some_and(|checkout| is_relative || (repository.is_local() && !checkout.is_local)) {
-                    let error = origin.error("a git dependency cannot name a repository on this machine");
+            PackageSource::Git(repository) => {
+                if let Some(Err(error)) = within.map(|checkout| repository.check_reach(checkout.is_local)) {
+                    let error = error.at(origin.at.clone());
                     self.errors.push(error.help("use the repository's URL, or `path` for a package in the same one"));
                     return None;
                 }
-                Some(Place::Git(repository.seen_from(folder)))
+                Some(Whereabouts::Git(repository.seen_from(folder)))
             }
         }
     }
@@ -270,16 +294,18 @@ impl Resolver<'_> {
         asker: PackageId,
         within: Option<&Checkout>,
         Dependency { name, origin, trust_flags }: &Dependency,
-        place: &Place,
+        place: &Whereabouts,
     ) -> Result<PackageId, Vec<Diagnostic>> {
         let (folder, checkout) = match (place, &origin.value) {
-            (Place::Git(repository), Origin::Git(written)) => {
-                let folder = self.pin(&name.value, written, repository).map_err(|e| vec![e.at(origin.at.clone())])?;
+            (Whereabouts::Git(repository), PackageSource::Git(written)) => {
+                let Fetched { folder, gaps, .. } =
+                    self.pin(&name.value, written, repository).map_err(|error| vec![error.at(origin.at.clone())])?;
+                self.warnings.extend(gaps.warnings(&name.value).map(|warning| warning.at(origin.at.clone())));
                 let trust_flags = *trust_flags && asker == PackageId::ROOT;
                 (folder.clone(), Some(Checkout { folder, is_local: repository.is_local(), trust_flags }))
             }
-            (Place::Folder(folder), _) => (folder.clone(), within.cloned()),
-            (Place::Git(_), Origin::Path(_)) => unreachable!("a path is located as a folder"),
+            (Whereabouts::Folder(folder), _) => (folder.clone(), within.cloned()),
+            (Whereabouts::Git(_), PackageSource::Path(_)) => unreachable!("a path is located as a folder"),
         };
         let manifest = read_dependency(&folder, &place.describe(), Some(&origin.at))?;
         if manifest.name.value != name.value {
@@ -290,8 +316,8 @@ impl Resolver<'_> {
         }
 
         let within = checkout.as_ref().map(|checkout| checkout.folder.as_path());
-        let mut layout = Layout { folder: &folder, checkout: within, inputs: self.inputs, errors: &mut self.errors };
-        let package = layout.package(&manifest);
+        let mut locator = Locator { folder: &folder, checkout: within, inputs: self.inputs, errors: &mut self.errors };
+        let package = locator.package(&manifest);
         if checkout.as_ref().is_some_and(|checkout| !checkout.trust_flags) {
             self.errors.extend(allow_list::check(&package));
         }
@@ -301,14 +327,18 @@ impl Resolver<'_> {
     }
 
     /// Checks out a repository and pins it as the manifest has `written` it, which holds on other machines too.
-    fn pin(&mut self, name: &str, written: &Repository, repository: &Repository) -> Result<PathBuf, Diagnostic> {
+    fn pin(&mut self, name: &str, written: &Repository, repository: &Repository) -> Result<Fetched, Diagnostic> {
         let pinned = self.old.commit(name, written);
-        if pinned.is_none() && self.context.options.locked {
+        let is_locked = self.loader.options.locked;
+        if is_locked && pinned.is_none() {
             return Err(lock_is_stale().note(format!("it pins no commit for `{name}` from {written}")));
         }
-        let (commit, folder) = self.context.check_out(repository, pinned)?;
-        self.inputs.path(&folder.join(MANIFEST));
-        self.new.0.insert(name.to_owned(), Pin { repository: written.clone(), commit });
-        Ok(folder)
+        let fetched = self.loader.check_out(repository, pinned)?;
+        if is_locked && pinned != Some(&fetched.commit) {
+            return Err(lock_is_stale().note(format!("it pins another commit for `{name}` than {written}")));
+        }
+        self.inputs.path(&fetched.folder.join(MANIFEST));
+        self.new.0.insert(name.to_owned(), Pin { repository: written.clone(), commit: fetched.commit.clone() });
+        Ok(fetched)
     }
 }

@@ -5,10 +5,11 @@ use std::path::Path;
 
 use anyhow::Context;
 
+use super::files::MANIFEST;
 use super::git::git;
 use super::layout::{DEFAULT_ROOT, MAIN_MODULE, PACKAGE_MODULE, scan};
 use super::manifest::{check_dependency_name, check_output_name};
-use super::{MANIFEST, Status};
+use super::model::Status;
 use crate::cache::Inputs;
 use crate::diagnostic::{Diagnostic, display_path};
 

@@ -14,7 +14,7 @@ use super::Remote;
 use super::address::Address;
 use crate::cache::{Inputs, Key};
 use crate::diagnostic::Diagnostic;
-use crate::project::document::{self, Table, Value};
+use crate::project::document::{self, TomlTable, TomlValue};
 use crate::project::{Located, RemoteSettings};
 
 /// With the time to give up and warn, a dead server costs under two seconds.
@@ -155,7 +155,7 @@ impl Access {
         self.jobs.unwrap_or(FARM_JOBS).into()
     }
 
-    fn read(table: &mut Table, folder: &Path) -> Self {
+    fn read(table: &mut TomlTable, folder: &Path) -> Self {
         let mut text = |key| table.get(key).string().map(|text| text.value);
         let (instance, authority) = (text("instance"), text("authority"));
         let [ca_certificate, client_certificate, client_key] =
@@ -232,7 +232,7 @@ fn unquoted(mut error: Diagnostic) -> Diagnostic {
     }
 }
 
-fn pairs(table: Value) -> Vec<(Located<String>, String)> {
+fn pairs(table: TomlValue) -> Vec<(Located<String>, String)> {
     table.table(|table| {
         table.entries().into_iter().filter_map(|(key, value)| Some((key, value.string()?.value))).collect()
     })

@@ -7,6 +7,8 @@ mod add;
 mod git;
 mod hostile;
 mod path;
+mod revisions;
+mod submodules;
 
 use std::process::Command;
 
@@ -57,7 +59,7 @@ impl World {
 
     /// Commits all of `../folder` and returns the commit's id.
     fn commit(&self, folder: &str) -> String {
-        for arguments in [&["init"][..], &["add", "--all"], &["commit", "--allow-empty", "--message", "Change"]] {
+        for arguments in [&["init"][..], &["add", "--all"], &["commit", "--quiet", "--allow-empty", "-m", "Change"]] {
             self.git(folder, arguments);
         }
         self.git(folder, &["rev-parse", "HEAD"])

@@ -4,6 +4,7 @@
 //! git/URL-KEY/COMMIT/        the files, which appear by rename
 //! git/URL-KEY/COMMIT.seal    what they must hash to; a checkout that does not is fetched again
 //! git/URL-KEY/KEY.last       the commit that a branch or tag last named, for `--offline`
+//! git/URL-KEY/KEY.proof      says that a `rev` of other digits, such as a tag's id, led to a commit
 //! ```
 
 use std::fs::TryLockError;
@@ -14,12 +15,13 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
-use super::fetch::Fetch;
-use super::{Commit, Repository};
+use super::fetch::{Download, PARTIAL};
+use super::gaps::Gaps;
+use super::repository::{Commit, Repository};
+use super::submodules::files_with_submodules;
 use crate::cache::{Key, Stamp};
-use crate::project::{Status, replace_file};
-
-const PARTIAL: &str = "partial-";
+use crate::project::files::replace_file;
+use crate::project::model::Status;
 
 /// The checkouts of one repository.
 pub struct Checkouts<'a> {
@@ -27,11 +29,19 @@ pub struct Checkouts<'a> {
     folder: PathBuf,
 }
 
+/// The files of one commit.
+pub struct Fetched {
+    pub commit: Commit,
+    pub folder: PathBuf,
+    pub gaps: Gaps,
+}
+
 #[derive(Serialize, Deserialize)]
 struct Seal {
     contents: Key,
     /// While these hold, the contents need no reading.
     stamps: Key,
+    gaps: Gaps,
 }
 
 impl<'a> Checkouts<'a> {
@@ -40,36 +50,60 @@ impl<'a> Checkouts<'a> {
         Self { repository, folder: cache_folder.join("git").join(&name[..32]) }
     }
 
-    /// The commit's folder and its id, fetching them unless `pinned` is here already.
-    pub fn obtain(&self, pinned: Option<&Commit>, status: Status) -> anyhow::Result<(Commit, PathBuf)> {
-        let existing = || pinned.and_then(|commit| Some((commit.clone(), self.intact(commit)?)));
-        if let Some(found) = existing() {
+    /// Fetches the files, unless those of `pinned` are here already. A pin that contradicts a `rev` is overruled.
+    pub fn obtain(&self, pinned: Option<&Commit>, status: Status) -> anyhow::Result<Fetched> {
+        let existing = || self.intact(pinned.filter(|commit| self.trusts(commit))?);
+        let is_final = |found: &Fetched| found.gaps.submodules.iter().all(|missing| missing.source.is_none());
+        if let Some(found) = existing().filter(is_final) {
             return Ok(found);
         }
-        let _lock = self.lock(status)?;
-        if let Some(found) = existing() {
-            return Ok(found);
-        }
-        status("Fetching", &self.repository.to_string());
-        self.sweep()?;
-        let scratch = tempfile::Builder::new().prefix(PARTIAL).tempdir_in(&self.folder);
-        let scratch = scratch.with_context(|| format!("cannot write in {}", self.folder.display()))?;
-        let fetch = Fetch::new(scratch.path())?;
-        let commit = fetch.commit(self.repository, pinned)?;
-        if self.intact(&commit).is_none() {
-            self.publish(&fetch.files(&commit)?, &commit)?;
-        }
-        if pinned.is_none() || !self.last_path().exists() {
-            replace_file(&self.last_path(), commit.as_str().as_bytes())?;
-        }
-        let files = fs_err::canonicalize(self.files(&commit))?;
-        Ok((commit, files))
+        let fetch = || {
+            let _lock = self.lock(status)?;
+            if let Some(found) = existing().filter(|found| !self.can_be_completed(found, status)) {
+                return Ok(found);
+            }
+            status("Fetching", &self.repository.to_string());
+            self.sweep()?;
+            self.fetch(pinned)
+        };
+        // Files that lack a submodule are better than none.
+        fetch().or_else(|error| existing().ok_or(error))
     }
 
     /// What [`Self::obtain`] gave before, without the network.
-    pub fn offline(&self, pinned: Option<&Commit>) -> Option<(Commit, PathBuf)> {
-        let commit = pinned.cloned().or_else(|| Commit::parse(&fs_err::read_to_string(self.last_path()).ok()?))?;
-        self.intact(&commit).map(|files| (commit, files))
+    pub fn offline(&self, pinned: Option<&Commit>) -> Option<Fetched> {
+        let last = || Commit::parse(&fs_err::read_to_string(self.last_path()).ok()?);
+        self.intact(&pinned.filter(|commit| self.trusts(commit)).cloned().or_else(last)?)
+    }
+
+    /// Whether a submodule that could not be fetched can be now.
+    fn can_be_completed(&self, found: &Fetched, status: Status) -> bool {
+        found.gaps.submodules.iter().filter_map(|missing| missing.source.as_ref()).any(|(url, commit)| {
+            status("Retrying", url);
+            Download::new(&self.folder, &Repository::at(url.clone()), Some(commit)).is_ok()
+        })
+    }
+
+    fn fetch(&self, pinned: Option<&Commit>) -> anyhow::Result<Fetched> {
+        let download = Download::new(&self.folder, self.repository, pinned)?;
+        let commit = &download.commit;
+        // Other builds may be reading files that are here, so only better ones replace them.
+        let fetched = match self.intact(commit) {
+            Some(found) if !self.can_be_completed(&found, &|_, _| {}) => found,
+            _ => self.publish(&download)?,
+        };
+        if !self.trusts(commit) {
+            replace_file(&self.proof_path(commit), b"")?;
+        }
+        if pinned != Some(commit) || !self.last_path().exists() {
+            replace_file(&self.last_path(), commit.as_str().as_bytes())?;
+        }
+        Ok(fetched)
+    }
+
+    /// Whether the reference may stand for `commit`, as far as can be told without the network.
+    fn trusts(&self, commit: &Commit) -> bool {
+        self.repository.reference.admits(commit) || self.proof_path(commit).exists()
     }
 
     fn files(&self, commit: &Commit) -> PathBuf {
@@ -80,27 +114,34 @@ impl<'a> Checkouts<'a> {
         self.folder.join(format!("{}.last", Key::of(&self.repository.reference.field())))
     }
 
-    fn intact(&self, commit: &Commit) -> Option<PathBuf> {
-        let files = self.files(commit).canonicalize().ok()?;
-        let seal: Seal = postcard::from_bytes(&fs_err::read(files.with_extension("seal")).ok()?).ok()?;
-        let stamps = stamps_key(&files).ok()?;
-        if stamps != seal.stamps {
-            contents_key(&files).ok().filter(|contents| *contents == seal.contents)?;
-            // A cache that was copied here has new stamps. If it is read-only, they are merely not kept.
-            Seal { stamps, ..seal }.write(&files).ok();
-        }
-        Some(files)
+    fn proof_path(&self, commit: &Commit) -> PathBuf {
+        self.folder.join(format!("{}.proof", Key::of(&(self.repository.reference.field(), commit))))
     }
 
-    fn publish(&self, fetched: &Path, commit: &Commit) -> anyhow::Result<()> {
-        remove_outward_links(&fs_err::canonicalize(fetched)?)?;
-        let seal = Seal { stamps: stamps_key(fetched)?, contents: contents_key(fetched)? };
-        let files = self.files(commit);
+    fn intact(&self, commit: &Commit) -> Option<Fetched> {
+        let folder = self.files(commit).canonicalize().ok()?;
+        let mut seal: Seal = postcard::from_bytes(&fs_err::read(folder.with_extension("seal")).ok()?).ok()?;
+        let stamps = stamps_key(&folder).ok()?;
+        if stamps != seal.stamps {
+            contents_key(&folder).ok().filter(|contents| *contents == seal.contents)?;
+            // A cache that was copied here has new stamps. If it is read-only, they are merely not kept.
+            seal.stamps = stamps;
+            seal.write(&folder).ok();
+        }
+        Some(Fetched { commit: commit.clone(), folder, gaps: seal.gaps })
+    }
+
+    fn publish(&self, download: &Download) -> anyhow::Result<Fetched> {
+        let (fresh, missing) = files_with_submodules(download, self.repository, &self.folder)?;
+        let gaps = Gaps::survey(&fresh, missing)?;
+        let seal = Seal { stamps: stamps_key(&fresh)?, contents: contents_key(&fresh)?, gaps };
+        let files = self.files(&download.commit);
         if files.exists() {
-            fs_err::rename(&files, fetched.with_file_name("damaged"))?;
+            fs_err::rename(&files, fresh.with_file_name("replaced"))?;
         }
         seal.write(&files)?;
-        Ok(fs_err::rename(fetched, files)?)
+        fs_err::rename(fresh, &files)?;
+        Ok(Fetched { commit: download.commit.clone(), folder: fs_err::canonicalize(files)?, gaps: seal.gaps })
     }
 
     /// Held until it is dropped or the process dies.
@@ -156,15 +197,4 @@ fn tree_key<T: Serialize>(files: &Path, describe: impl Fn(&DirEntry) -> anyhow::
         }
     }
     Ok(Key::of(&rows))
-}
-
-/// Such a link would let a dependency have the user's own files read as its source, and quoted or uploaded.
-fn remove_outward_links(files: &Path) -> anyhow::Result<()> {
-    for entry in WalkDir::new(files) {
-        let entry = entry?;
-        if entry.path_is_symlink() && !entry.path().canonicalize().is_ok_and(|target| target.starts_with(files)) {
-            fs_err::remove_file(entry.path())?;
-        }
-    }
-    Ok(())
 }

@@ -1,0 +1,130 @@
+//! Fills a commit's submodules, as `git clone --recursive` would.
+//!
+//! `git submodule` itself would obey a stranger's `.gitmodules`. Here only paths and URLs are taken from it, and the
+//! URLs are held to the rules for a dependency's dependencies.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use super::fetch::Download;
+use super::gaps::MissingSubmodule;
+use super::repository::{Commit, Repository};
+
+/// What `.gitmodules` says of one submodule.
+#[derive(Default)]
+struct Declaration {
+    path: PathBuf,
+    url: Option<String>,
+    /// By `update = none`.
+    is_left_out: bool,
+}
+
+/// Writes the files of `download`, which is of `repository`, and those of its submodules at any depth. Gives their
+/// folder, and the submodules that stay empty. Further downloads work in `workplace`.
+pub fn files_with_submodules(
+    download: &Download,
+    repository: &Repository,
+    workplace: &Path,
+) -> Result<(PathBuf, Vec<MissingSubmodule>)> {
+    let (files, links) = (download.files()?, gitlinks(download)?);
+    let declarations = if links.is_empty() { Vec::new() } else { declarations(download) };
+    let mut missing = Vec::new();
+    for (path, commit) in links {
+        let declaration = declarations.iter().find(|declaration| declaration.path == path);
+        if declaration.is_some_and(|declaration| declaration.is_left_out) {
+            continue;
+        }
+        let shown = path.display().to_string();
+        let inner = match locate(repository, declaration) {
+            Ok(inner) => inner,
+            Err(error) => {
+                missing.push(MissingSubmodule { path: shown, reason: format!("{error:#}"), source: None });
+                continue;
+            }
+        };
+        match Download::new(workplace, &inner, Some(&commit)) {
+            Ok(download) => {
+                let (inner_files, nested) = files_with_submodules(&download, &inner, workplace)?;
+                let folder = files.join(&path);
+                ensure!(fs_err::canonicalize(&folder)? == folder, "the submodule `{shown}` lies behind a link");
+                fs_err::rename(inner_files, folder)?;
+                let lift =
+                    |nested: MissingSubmodule| MissingSubmodule { path: format!("{shown}/{}", nested.path), ..nested };
+                missing.extend(nested.into_iter().map(lift));
+            }
+            Err(error) => {
+                let reason = format!("cannot fetch {}: {error:#}", inner.url);
+                missing.push(MissingSubmodule { path: shown, reason, source: Some((inner.url, commit)) });
+            }
+        }
+    }
+    Ok((files, missing))
+}
+
+/// The path and commit of each submodule.
+fn gitlinks(download: &Download) -> Result<Vec<(PathBuf, Commit)>> {
+    let listing = download.git(&["ls-tree", "-r", "-z", download.commit.as_str()])?;
+    let link = |row: &[u8]| {
+        let (id, path) = cut(row.strip_prefix(b"160000 commit ")?, b'\t')?;
+        Some((OsStr::from_bytes(path).into(), Commit::parse(&String::from_utf8_lossy(id))?))
+    };
+    Ok(listing.split(|&byte| byte == 0).filter_map(link).collect())
+}
+
+/// A `.gitmodules` that is absent or malformed declares nothing.
+fn declarations(download: &Download) -> Vec<Declaration> {
+    let blob = format!("--blob={}:.gitmodules", download.commit.as_str());
+    let listing = download.git(&["config", &blob, "--no-includes", "-z", "--list"]).unwrap_or_default();
+    let mut declarations = BTreeMap::<_, Declaration>::new();
+    for (key, value) in listing.split(|&byte| byte == 0).filter_map(|row| cut(row, b'\n')) {
+        let key = String::from_utf8_lossy(key);
+        let Some((name, field)) = key.strip_prefix("submodule.").and_then(|key| key.rsplit_once('.')) else { continue };
+        let declaration = declarations.entry(name.to_owned()).or_default();
+        match field {
+            "path" => declaration.path = OsStr::from_bytes(value).into(),
+            "url" => declaration.url = Some(String::from_utf8_lossy(value).into_owned()),
+            "update" => declaration.is_left_out = value == b"none",
+            _ => {}
+        }
+    }
+    declarations.into_values().collect()
+}
+
+fn cut(row: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
+    memchr::memchr(separator, row).map(|at| (&row[..at], &row[at + 1..]))
+}
+
+fn locate(parent: &Repository, declaration: Option<&Declaration>) -> Result<Repository> {
+    let url = declaration.and_then(|it| it.url.as_deref()).context("`.gitmodules` gives no URL for it")?;
+    let is_relative = url.starts_with("./") || url.starts_with("../");
+    let repository = Repository::at(if is_relative { join(parent, url)? } else { url.to_owned() });
+    let verdict = repository.check().and_then(|()| repository.check_reach(parent.is_local()));
+    verdict.map_err(|error| anyhow!([vec![error.message], error.notes].concat().join(": ")))?;
+    Ok(repository)
+}
+
+/// Git's rule: the parent's URL counts as a folder. The scheme and the host cannot be climbed out of.
+fn join(parent: &Repository, relative: &str) -> Result<String> {
+    let url = parent.url.as_str();
+    let after = |start: usize, mark: char| url[start..].find(mark).map_or(url.len(), |at| start + at);
+    let (site, path) = url.split_at(match url.find("://") {
+        _ if parent.is_path() => 0,
+        Some(scheme) => after(scheme + "://".len(), '/'),
+        // `host:path`, where the host may be `[::1]`.
+        None => after(url.find("]:").unwrap_or(0), ':') + 1,
+    });
+    let mut parts: Vec<_> = path.split('/').filter(|part| !part.is_empty()).collect();
+    for part in relative.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => _ = parts.pop().with_context(|| format!("its URL `{relative}` climbs out of {url}"))?,
+            _ => parts.push(part),
+        }
+    }
+    let slash = if site.ends_with(':') && !path.starts_with('/') { "" } else { "/" };
+    Ok(format!("{site}{slash}{}", parts.join("/")))
+}
