@@ -19,7 +19,7 @@ pub struct Objects<'a> {
     /// What this build has already read or made, so that the link need not read it again.
     at_hand: Mutex<FxHashMap<Key, Vec<u8>>>,
     /// What is left for a server, which is asked about all of it at once.
-    deferred: Mutex<Vec<remote::Job>>,
+    deferred: Mutex<Vec<remote::WantedObject>>,
 }
 
 /// A Unit with its options: all that a compile needs, here or on a farm.
@@ -93,7 +93,7 @@ impl<'a> Objects<'a> {
         }
         match self.stored(order.key) {
             Some(bytes) => self.keep(order.key, bytes),
-            None => self.deferred.lock().push(remote::Job { key: order.key, request: order.request }),
+            None => self.deferred.lock().push(remote::WantedObject { key: order.key, request: order.request }),
         }
         Ok(false)
     }
@@ -102,12 +102,12 @@ impl<'a> Objects<'a> {
     pub fn obtain_deferred(&self) -> Result<Vec<Key>> {
         let (jobs, Pipeline { store, plan, report, .. }) = (std::mem::take(&mut *self.deferred.lock()), self.pipeline);
         let Some(remote) = &plan.remote else { return Ok(Vec::new()) };
-        let compile = |job: &remote::Job| {
+        let compile = |job: &remote::WantedObject| {
             let bytes = compile_request(&job.request)?;
             store.put(job.key, &bytes).map(|()| bytes)
         };
         let obtained = remote.obtain(&jobs, store, &compile, &|warning| report(Event::Diagnostic(&warning)))?;
-        let keep = |(job, object): (&remote::Job, remote::Obtained)| {
+        let keep = |(job, object): (&remote::WantedObject, remote::Obtained)| {
             self.keep(job.key, object.bytes);
             object.was_compiled.then_some(job.key)
         };

@@ -7,13 +7,13 @@ use tonic::transport::Uri;
 use crate::diagnostic::Diagnostic;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Address {
+pub struct ServerAddress {
     pub is_secure: bool,
     host: String,
     port: u16,
 }
 
-impl Address {
+impl ServerAddress {
     /// An error never repeats `text`, in which someone may have put a password.
     pub fn parse(text: &str) -> Result<Self, Diagnostic> {
         if Self::may_hold_secret(text) {
@@ -48,7 +48,7 @@ impl Address {
     }
 }
 
-impl fmt::Display for Address {
+impl fmt::Display for ServerAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}://{}:{}", if self.is_secure { "grpcs" } else { "grpc" }, self.host, self.port)
     }

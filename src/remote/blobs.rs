@@ -5,6 +5,10 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, ensure};
+use bazel_remote_apis::build::bazel::remote::execution::v2::content_addressable_storage_client::ContentAddressableStorageClient;
+use bazel_remote_apis::build::bazel::remote::execution::v2::{
+    self as api, ActionResult, Digest, batch_update_blobs_request,
+};
 use bazel_remote_apis::google::bytestream::byte_stream_client::ByteStreamClient;
 use bazel_remote_apis::google::bytestream::{ReadRequest, WriteRequest};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
@@ -12,9 +16,9 @@ use sha2::{Digest as _, Sha256};
 use tonic::codegen::Bytes;
 use tonic::transport::Channel;
 
-use super::api::content_addressable_storage_client::ContentAddressableStorageClient;
-use super::api::{self, ActionResult, Digest, batch_update_blobs_request};
-use super::server::{Connection, check};
+use super::failure::check;
+use super::objects::OBJECT_FILE;
+use super::server::Connection;
 
 /// Well below gRPC's usual limit of 4 MB, so that replies come often enough to show that the server lives.
 const LARGEST_MESSAGE: usize = 512 << 10;
@@ -53,7 +57,7 @@ fn size(digest: &Digest) -> usize {
 
 /// The digest of the object that a successful action made.
 pub fn object_digest(result: ActionResult) -> Result<Digest> {
-    let file = result.output_files.into_iter().find(|file| file.path == super::OBJECT_FILE);
+    let file = result.output_files.into_iter().find(|file| file.path == OBJECT_FILE);
     let digest = file.and_then(|file| file.digest).filter(|digest| (1..=LARGEST_OBJECT).contains(&digest.size_bytes));
     digest.filter(|_| result.exit_code == 0).context("it gave a result that holds no object")
 }
@@ -115,8 +119,8 @@ impl Connection {
         stream::iter(calls).buffer_unordered(TRANSFERS).try_collect().await
     }
 
-    /// Sends those of a few `blobs` that the server lacks.
-    pub async fn upload_missing(&self, blobs: Vec<Blob>) -> Result<()> {
+    /// Sends those of a few `blobs` that the server lacks, and says whether it lacked any.
+    pub async fn upload_missing(&self, blobs: &[Blob]) -> Result<bool> {
         let request = api::FindMissingBlobsRequest {
             instance_name: self.instance.clone(),
             blob_digests: blobs.iter().map(|blob| blob.digest.clone()).collect(),
@@ -124,7 +128,8 @@ impl Connection {
         };
         let reply = self.call(0, async || self.storage().find_missing_blobs(self.request(&request)).await).await?;
         let missing = reply.into_inner().missing_blob_digests;
-        self.upload(blobs.into_iter().filter(|blob| missing.contains(&blob.digest))).await
+        self.upload(blobs.iter().filter(|blob| missing.contains(&blob.digest)).cloned()).await?;
+        Ok(!missing.is_empty())
     }
 
     fn storage(&self) -> ContentAddressableStorageClient<Channel> {
@@ -164,7 +169,7 @@ impl Connection {
             reply.responses.into_iter().filter_map(|part| Some((part.digest?, (part.status, part.data)))).collect();
         let take = |digest| {
             let part = parts.remove(&digest).context("its reply left the file out");
-            let bytes = part.and_then(|(status, bytes)| check(status).map(|()| bytes));
+            let bytes = part.and_then(|(status, bytes)| Ok(check(status).map(|()| bytes)?));
             (digest, bytes.context("it no longer has a file that it listed"))
         };
         Ok(digests.into_iter().map(take).collect())
@@ -203,7 +208,7 @@ impl Connection {
             ..Default::default()
         };
         let reply = self.call(bytes, async || self.storage().batch_update_blobs(self.request(&request)).await).await?;
-        reply.into_inner().responses.into_iter().try_for_each(|part| check(part.status))
+        Ok(reply.into_inner().responses.into_iter().try_for_each(|part| check(part.status))?)
     }
 
     async fn write_stream(&self, Blob { digest, bytes }: Blob) -> Result<()> {

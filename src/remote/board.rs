@@ -10,24 +10,24 @@ use anyhow::Result;
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::cache::Entry;
-use super::{Compile, Job, Obtained};
+use super::cache::CacheEntry;
+use super::objects::{Compile, Obtained, WantedObject};
 
 pub struct Board<'a> {
-    jobs: &'a [&'a Job],
+    jobs: &'a [&'a WantedObject],
     grace: Duration,
-    state: Mutex<State>,
+    state: Mutex<BoardState>,
     changed: Condvar,
 }
 
-struct State {
+struct BoardState {
     waiting: VecDeque<usize>,
     lent: BTreeSet<usize>,
     objects: Vec<Option<Obtained>>,
     /// When the workers stop waiting for the farm. Set as the first of them runs out.
     deadline: Option<Instant>,
     /// Takes a copy of each object, for uploading.
-    outbox: Option<UnboundedSender<Entry>>,
+    outbox: Option<UnboundedSender<CacheEntry>>,
 }
 
 /// A job that the farm holds. Dropped unsettled, it goes back to the workers.
@@ -37,10 +37,10 @@ pub struct Loan<'a> {
 }
 
 impl<'a> Board<'a> {
-    pub fn new(jobs: &'a [&'a Job], grace: Duration, outbox: Option<UnboundedSender<Entry>>) -> Self {
+    pub fn new(jobs: &'a [&'a WantedObject], grace: Duration, outbox: Option<UnboundedSender<CacheEntry>>) -> Self {
         let objects = jobs.iter().map(|_| None).collect();
         let state =
-            State { waiting: (0..jobs.len()).collect(), lent: BTreeSet::new(), objects, deadline: None, outbox };
+            BoardState { waiting: (0..jobs.len()).collect(), lent: BTreeSet::new(), objects, deadline: None, outbox };
         Self { jobs, grace, state: Mutex::new(state), changed: Condvar::new() }
     }
 
@@ -78,13 +78,13 @@ impl<'a> Board<'a> {
         let mut state = self.state.lock();
         if state.waiting.is_empty() {
             let deadline = *state.deadline.get_or_insert_with(|| Instant::now() + self.grace);
-            let is_idle = |state: &mut State| state.waiting.is_empty() && !state.lent.is_empty();
+            let is_idle = |state: &mut BoardState| state.waiting.is_empty() && !state.lent.is_empty();
             self.changed.wait_while_until(&mut state, is_idle, deadline);
         }
         state.waiting.pop_front().or_else(|| state.lent.pop_first())
     }
 
-    fn deliver(&self, state: &mut State, index: usize, object: Obtained) {
+    fn deliver(&self, state: &mut BoardState, index: usize, object: Obtained) {
         if let Some(outbox) = &state.outbox {
             // Nobody listens once the server has been given up.
             outbox.send((self.jobs[index].key, object.bytes.clone())).ok();
@@ -94,7 +94,7 @@ impl<'a> Board<'a> {
 }
 
 impl Loan<'_> {
-    pub fn job(&self) -> &Job {
+    pub fn job(&self) -> &WantedObject {
         self.board.jobs[self.index]
     }
 

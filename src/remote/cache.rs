@@ -7,22 +7,22 @@ use std::collections::HashMap;
 use std::pin::pin;
 
 use anyhow::{Context, Result, ensure};
+use bazel_remote_apis::build::bazel::remote::execution::v2::action_cache_client::ActionCacheClient;
+use bazel_remote_apis::build::bazel::remote::execution::v2::{self as api, Digest};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object::{Object, ObjectKind};
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::api::action_cache_client::ActionCacheClient;
-use super::api::{self, Digest};
 use super::blobs::{Blob, object_digest};
+use super::objects::{OBJECT_FILE, WantedObject};
 use super::server::{Connection, MOST_CALLS, Server};
-use super::{Job, OBJECT_FILE};
 use crate::cache::Key;
 
 /// An object, after its key.
-pub type Entry = (Key, Vec<u8>);
+pub type CacheEntry = (Key, Vec<u8>);
 
 /// What the server has for each job. After a failure, that is what arrived before it.
-pub async fn fetch(server: &Server<'_>, jobs: &[Job]) -> Vec<Option<Vec<u8>>> {
+pub async fn fetch(server: &Server<'_>, jobs: &[WantedObject]) -> Vec<Option<Vec<u8>>> {
     let mut objects = vec![None; jobs.len()];
     if let Some(connection) = server.connection().await
         && let Err(error) = fetch_into(&mut objects, server, connection, jobs).await
@@ -33,7 +33,7 @@ pub async fn fetch(server: &Server<'_>, jobs: &[Job]) -> Vec<Option<Vec<u8>>> {
 }
 
 /// Sends entries as they come. Those that gather during one exchange share the next.
-pub async fn upload(server: &Server<'_>, mut entries: UnboundedReceiver<Entry>) {
+pub async fn upload(server: &Server<'_>, mut entries: UnboundedReceiver<CacheEntry>) {
     let mut gathered = Vec::new();
     while entries.recv_many(&mut gathered, usize::MAX).await > 0
         && let Some(connection) = server.connection().await
@@ -55,7 +55,7 @@ async fn fetch_into(
     objects: &mut [Option<Vec<u8>>],
     server: &Server<'_>,
     connection: &Connection,
-    jobs: &[Job],
+    jobs: &[WantedObject],
 ) -> Result<()> {
     let command = command();
     let lookups = jobs
@@ -95,7 +95,7 @@ async fn look_up(connection: &Connection, action: Digest) -> Result<Option<api::
     Ok(connection.find(0, get).await?.map(tonic::Response::into_inner))
 }
 
-async fn upload_to(connection: &Connection, entries: Vec<Entry>) -> Result<()> {
+async fn upload_to(connection: &Connection, entries: Vec<CacheEntry>) -> Result<()> {
     let cache = connection.capabilities.cache_capabilities.as_ref().context("it is not a cache")?;
     ensure!(cache.action_cache_update_capabilities.is_none_or(|updates| updates.update_enabled), "it is read-only");
 

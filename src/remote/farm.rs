@@ -6,17 +6,18 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use bazel_remote_apis::google::longrunning::operation;
+use bazel_remote_apis::build::bazel::remote::execution::v2::{self as api, ActionResult, Digest, ExecuteResponse};
 use futures_util::future::join_all;
-use prost::Message;
+use tokio::sync::{Mutex, Notify};
+use tonic::Code;
 
-use super::api::execution_client::ExecutionClient;
-use super::api::{self, ActionResult, Digest, ExecuteResponse};
 use super::blobs::{Blob, object_digest};
 use super::board::{Board, Loan};
 use super::cache::check_object;
-use super::server::{Connection, Server, check, describe};
-use super::{Job, OBJECT_FILE, Obtained};
+use super::execution::Persistence;
+use super::failure::{FailedCall, check};
+use super::objects::{OBJECT_FILE, Obtained, WantedObject};
+use super::server::{Connection, Server};
 use crate::cache::Store;
 
 /// The running binary, even if its file has been replaced since.
@@ -25,38 +26,50 @@ const TOOLS_FOLDER: &str = "tools";
 const LOADER: &str = "ld.so";
 const COMPILER: &str = "pyxc";
 const REQUEST_FILE: &str = "request";
+/// How often an action's inputs are sent again, to a server that goes on losing them.
+const RESENDS: usize = 3;
 
-/// Runs a lane for each of `loans`, which takes further jobs until none is left. A failure ends only its own lane.
-pub async fn work(server: &Server<'_>, store: &Store, loans: Vec<Loan<'_>>, board: &Board<'_>) {
-    let Some(connection) = server.connection().await else { return };
+/// Works until no job is left for the farm, or until the build is `finished` without it.
+pub async fn work(server: &Server<'_>, store: &Store, loans: Vec<Loan<'_>>, board: &Board<'_>, finished: &Notify) {
+    let persistence = Persistence::default();
     let warn = |error: anyhow::Error| server.warn(&error.context("cannot compile there"));
-    let farm = match Farm::prepare(server, connection).await {
-        Ok(farm) => farm,
-        Err(error) => return warn(error),
-    };
-    let lane = async |first| {
-        let mut next: Option<Loan> = Some(first);
-        while let Some(loan) = next {
-            let object = farm.compile(loan.job()).await?;
-            store.put(server.target.scoped(loan.job().key), &object.bytes)?;
-            loan.settle(object);
-            next = board.lend();
-        }
+    // Each loan starts a lane, which takes further jobs until none is left. A failure ends only its own lane.
+    let run_lanes = async {
+        let Some(connection) = server.connection().await else { return Ok(()) };
+        let farm = Farm::prepare(server, connection, &persistence).await?;
+        let lane = async |first| {
+            let mut next: Option<Loan> = Some(first);
+            while let Some(loan) = next {
+                let object = farm.compile(loan.job()).await?;
+                store.put(server.target.scoped(loan.job().key), &object.bytes)?;
+                loan.settle(object);
+                next = board.lend();
+            }
+            Ok(())
+        };
+        join_all(loans.into_iter().map(async |loan| lane(loan).await.unwrap_or_else(warn))).await;
         Ok(())
     };
-    join_all(loans.into_iter().map(async |loan| lane(loan).await.unwrap_or_else(warn))).await;
+    tokio::select! {
+        result = run_lanes => result.unwrap_or_else(warn),
+        () = finished.notified() => {}
+    }
+    persistence.trouble.into_inner().into_iter().for_each(warn);
 }
 
 /// A server that holds the compiler.
 struct Farm<'a> {
     connection: &'a Connection,
+    persistence: &'a Persistence,
+    /// What all actions share. One lane at a time sends it, since it is large.
+    shared_inputs: Mutex<Vec<Blob>>,
     tools: Digest,
     command: Digest,
     platform: Option<api::Platform>,
 }
 
 impl<'a> Farm<'a> {
-    async fn prepare(server: &Server<'_>, connection: &'a Connection) -> Result<Self> {
+    async fn prepare(server: &Server<'_>, connection: &'a Connection, persistence: &'a Persistence) -> Result<Self> {
         let execution = connection.capabilities.execution_capabilities.as_ref();
         ensure!(execution.is_some_and(|execution| execution.exec_enabled), "it does not execute actions");
 
@@ -86,13 +99,13 @@ impl<'a> Farm<'a> {
             ..Default::default()
         });
 
-        let farm = Self { connection, tools: tools.digest.clone(), command: command.digest.clone(), platform };
-        blobs.extend([tools, command]);
-        connection.upload_missing(blobs).await?;
-        Ok(farm)
+        blobs.extend([tools.clone(), command.clone()]);
+        persistence.retry(async || connection.upload_missing(&blobs).await).await?;
+        let (tools, command) = (tools.digest, command.digest);
+        Ok(Self { connection, persistence, shared_inputs: Mutex::new(blobs), tools, command, platform })
     }
 
-    async fn compile(&self, job: &Job) -> Result<Obtained> {
+    async fn compile(&self, job: &WantedObject) -> Result<Obtained> {
         let request = Blob::new(job.request.clone());
         let file =
             api::FileNode { name: REQUEST_FILE.to_owned(), digest: Some(request.digest.clone()), ..Default::default() };
@@ -105,41 +118,37 @@ impl<'a> Farm<'a> {
             ..Default::default()
         });
         let digest = action.digest.clone();
-        self.connection.upload([request, root, action]).await?;
+        let inputs = [request, root, action];
+        self.persistence.retry(async || self.connection.upload(inputs.clone()).await).await?;
 
-        let response = self.execute(&digest, false).await?;
+        let response = self.execute(&digest, &inputs, false).await?;
         let was_cached = response.cached_result;
         match self.object(response).await {
             // Servers remember failures too, and results whose files they have lost.
-            Err(_) if was_cached => self.object(self.execute(&digest, true).await?).await,
+            Err(_) if was_cached => self.object(self.execute(&digest, &inputs, true).await?).await,
             result => result,
         }
     }
 
-    /// Has no deadline, since an action may queue for long: the local workers take over when they tire of waiting.
-    async fn execute(&self, action: &Digest, skip_cache_lookup: bool) -> Result<ExecuteResponse> {
-        let mut client = ExecutionClient::new(self.connection.channel());
-        let request = api::ExecuteRequest {
-            instance_name: self.connection.instance.clone(),
-            action_digest: Some(action.clone()),
-            skip_cache_lookup,
-            ..Default::default()
+    /// `FAILED_PRECONDITION` is what a server says once it has evicted an input.
+    async fn execute(&self, action: &Digest, inputs: &[Blob], skip_cache_lookup: bool) -> Result<ExecuteResponse> {
+        let may_lack_input = |failure: &FailedCall| failure.code() == Code::FailedPrecondition;
+        let resend = async || {
+            let lacked_shared = self.connection.upload_missing(&self.shared_inputs.lock().await).await?;
+            Ok(self.connection.upload_missing(inputs).await? || lacked_shared)
         };
-        let mut updates = client.execute(self.connection.request(&request)).await.map_err(describe)?.into_inner();
+        let mut resends = 0;
         loop {
-            let mut name = None;
-            while let Some(update) = updates.message().await.map_err(describe)? {
-                match update.result.filter(|_| update.done) {
-                    Some(operation::Result::Response(response)) => {
-                        return Ok(ExecuteResponse::decode(&*response.value)?);
+            match self.persistence.execute(self.connection, action, skip_cache_lookup).await {
+                Err(error) if resends < RESENDS && error.downcast_ref().is_some_and(may_lack_input) => {
+                    // The first time, another lane may have sent what was missing.
+                    if !self.persistence.retry(&resend).await? && resends > 0 {
+                        return Err(error);
                     }
-                    Some(operation::Result::Error(status)) => check(Some(status))?,
-                    None => name = Some(update.name).filter(|_| !update.done),
+                    resends += 1;
                 }
+                result => return result,
             }
-            // A server may end the stream before the operation, and expects to be asked again.
-            let request = api::WaitExecutionRequest { name: name.context("it gave no result for an action")? };
-            updates = client.wait_execution(self.connection.request(&request)).await.map_err(describe)?.into_inner();
         }
     }
 
@@ -149,7 +158,9 @@ impl<'a> Farm<'a> {
         if result.exit_code != 0 {
             bail!("pyxc ended with status {}: {}", result.exit_code, self.complaint(&result).await);
         }
-        let bytes = check_object(self.connection.download_one(object_digest(result)?).await?)?;
+        let digest = object_digest(result)?;
+        let bytes =
+            check_object(self.persistence.retry(async || self.connection.download_one(digest.clone()).await).await?)?;
         Ok(Obtained { bytes, was_compiled: !response.cached_result })
     }
 

@@ -1,13 +1,16 @@
 //! One server for the length of one build: the connection, how long to wait for it, and the one warning that it gets.
 
-use std::error::Error;
-use std::fmt;
 use std::pin::pin;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use bazel_remote_apis::build::bazel::remote::execution::v2::capabilities_client::CapabilitiesClient;
+use bazel_remote_apis::build::bazel::remote::execution::v2::digest_function::Value::Sha256;
+use bazel_remote_apis::build::bazel::remote::execution::v2::{
+    GetCapabilitiesRequest, RequestMetadata, ServerCapabilities, ToolDetails,
+};
 use parking_lot::Mutex;
 use prost::Message;
 use tokio::sync::{OnceCell, Semaphore};
@@ -15,10 +18,9 @@ use tonic::metadata::{MetadataMap, MetadataValue};
 use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity};
 use tonic::{Code, Extensions, Request, Status};
 
-use super::api::capabilities_client::CapabilitiesClient;
-use super::api::digest_function::Value::Sha256;
-use super::api::{GetCapabilitiesRequest, RequestMetadata, ServerCapabilities, ToolDetails};
-use super::settings::{Access, Target};
+use super::backoff::Backoff;
+use super::failure::FailedCall;
+use super::settings::{Access, ServerSettings};
 use crate::diagnostic::Diagnostic;
 
 /// HTTP/2's default of 64 kB would make a download wait for many round trips.
@@ -28,11 +30,11 @@ const SLOWEST_LINK: f64 = 1e6;
 
 /// The protocol has no batch for cache entries, so many small calls at once stand in for one.
 pub const MOST_CALLS: usize = 512;
-/// The pauses, in milliseconds, before each further try of a call that the server was too busy for.
-const PAUSES: [u64; 6] = [10, 20, 40, 80, 160, 320];
+/// For a call that the server was too busy for.
+const WHEN_BUSY: Backoff = Backoff::new(Duration::from_millis(10), 6);
 
 pub struct Server<'a> {
-    pub target: &'a Target,
+    pub target: &'a ServerSettings,
     patience: Duration,
     report: &'a (dyn Fn(Diagnostic) + Sync),
     connection: OnceCell<Option<Connection>>,
@@ -41,7 +43,7 @@ pub struct Server<'a> {
 }
 
 impl<'a> Server<'a> {
-    pub fn new(target: &'a Target, patience: Duration, report: &'a (dyn Fn(Diagnostic) + Sync)) -> Self {
+    pub fn new(target: &'a ServerSettings, patience: Duration, report: &'a (dyn Fn(Diagnostic) + Sync)) -> Self {
         Self { target, patience, report, connection: OnceCell::new(), warning: Once::new(), is_down: false.into() }
     }
 
@@ -66,9 +68,7 @@ impl<'a> Server<'a> {
         self.warning.call_once(|| {
             let message = format!("trouble with the server {}: {}", self.target.address, self.printable(error));
             let mut warning = Diagnostic::warning(message).note("the build goes on, and compiles here what it lacks");
-            let is_denial =
-                |Refusal(status): &Refusal| matches!(status.code(), Code::Unauthenticated | Code::PermissionDenied);
-            if !self.target.is_trusted && error.downcast_ref().is_some_and(is_denial) {
+            if !self.target.is_trusted && error.downcast_ref().is_some_and(FailedCall::is_denial) {
                 let help =
                     format!("secrets go only to a server that you name: set PYXC_REMOTE_CACHE={}", self.target.address);
                 warning = warning.help(help);
@@ -119,7 +119,7 @@ impl Pulse {
 }
 
 impl Connection {
-    async fn open(target: &Target, patience: Duration) -> Result<Self> {
+    async fn open(target: &ServerSettings, patience: Duration) -> Result<Self> {
         let mut connection = Self {
             channel: endpoint(target)?.connect_lazy(),
             instance: target.instance.clone(),
@@ -155,25 +155,23 @@ impl Connection {
 
     /// Makes a call that moves about `bytes` either way, and makes it again if the server was too busy.
     pub async fn call<T>(&self, bytes: usize, call: impl AsyncFn() -> Result<T, Status>) -> Result<T> {
-        let (started, mut pauses) = (Instant::now(), PAUSES.into_iter());
+        let (started, mut backoff) = (Instant::now(), WHEN_BUSY);
         loop {
             let permit = self.permits.acquire().await?;
-            let status = match self.wait(bytes, call()).await? {
+            let failure = match self.wait(bytes, call()).await? {
                 Ok(reply) => {
                     self.pulse.beat();
                     return Ok(reply);
                 }
-                Err(status) => status,
+                Err(status) => FailedCall(status),
             };
-            // A status with a source arose on this side, from a connection that failed.
-            let is_busy =
-                matches!(status.code(), Code::ResourceExhausted | Code::Unavailable) && status.source().is_none();
             let serves_others = self.pulse.last().max(started).elapsed() < self.patience;
-            let Some(pause) = pauses.next().filter(|_| is_busy && serves_others) else { return Err(describe(status)) };
+            let pause = backoff.after(&failure).filter(|pause| *pause <= self.patience);
+            let Some(pause) = pause.filter(|_| failure.is_busy() && serves_others) else { bail!(failure) };
             if self.permits_lost.fetch_add(1, Relaxed) + 1 < MOST_CALLS {
                 permit.forget();
             }
-            tokio::time::sleep(Duration::from_millis(pause)).await;
+            tokio::time::sleep(pause).await;
         }
     }
 
@@ -205,32 +203,7 @@ impl Connection {
     }
 }
 
-/// A failed call in a few words: its deepest cause on this side, or else what the server said.
-pub fn describe(status: Status) -> anyhow::Error {
-    match std::iter::successors(status.source(), |&error| error.source()).last() {
-        Some(cause) => anyhow!("{cause}"),
-        None => anyhow!(Refusal(status)),
-    }
-}
-
-#[derive(Debug)]
-struct Refusal(Status);
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}: {}", self.0.code(), self.0.message())
-    }
-}
-
-/// Judges the status that a reply gives for one of its parts.
-pub fn check(status: Option<bazel_remote_apis::google::rpc::Status>) -> Result<()> {
-    match status.map(|status| Status::new(status.code.into(), status.message)) {
-        Some(status) if status.code() != Code::Ok => Err(describe(status)),
-        _ => Ok(()),
-    }
-}
-
-fn endpoint(Target { address, access, .. }: &Target) -> Result<Endpoint> {
+fn endpoint(ServerSettings { address, access, .. }: &ServerSettings) -> Result<Endpoint> {
     let mut endpoint = Endpoint::from_shared(address.http_url())?
         .user_agent(concat!("pyxc/", env!("CARGO_PKG_VERSION")))?
         .initial_stream_window_size(WINDOW)

@@ -10,8 +10,7 @@ use std::time::Duration;
 
 use tonic::metadata::{AsciiMetadataKey, AsciiMetadataValue};
 
-use super::Remote;
-use super::address::Address;
+use super::address::ServerAddress;
 use crate::cache::{Inputs, Key};
 use crate::diagnostic::Diagnostic;
 use crate::project::document::{self, TomlTable, TomlValue};
@@ -21,8 +20,19 @@ use crate::project::{Located, RemoteSettings};
 const PATIENCE: Duration = Duration::from_millis(1500);
 const FARM_JOBS: u16 = 64;
 
-pub struct Target {
-    pub address: Address,
+pub struct Remote {
+    pub(super) cache: Option<ServerSettings>,
+    pub(super) executor: Option<ServerSettings>,
+    pub(super) upload: bool,
+    /// Compile afresh and replace what the cache holds.
+    pub(super) overwrite: bool,
+    /// How long a build waits for a silent server.
+    pub(super) patience: Duration,
+    pub(super) notices: Vec<Diagnostic>,
+}
+
+pub struct ServerSettings {
+    pub address: ServerAddress,
     pub instance: String,
     /// Whether the user named it, rather than the manifest alone.
     pub is_trusted: bool,
@@ -33,7 +43,7 @@ pub struct Target {
 #[derive(Clone, Default)]
 pub struct Access {
     instance: Option<String>,
-    pub headers: Vec<Header>,
+    pub headers: Vec<CallHeader>,
     pub ca_certificate: Option<PathBuf>,
     pub client_certificate: Option<PathBuf>,
     pub client_key: Option<PathBuf>,
@@ -43,9 +53,9 @@ pub struct Access {
     jobs: Option<u16>,
 }
 
-pub type Header = (AsciiMetadataKey, AsciiMetadataValue);
+pub type CallHeader = (AsciiMetadataKey, AsciiMetadataValue);
 
-impl Target {
+impl ServerSettings {
     pub fn name(&self) -> String {
         format!("{}/{}", self.address, self.instance)
     }
@@ -91,7 +101,7 @@ impl Remote {
             let access = servers.get(&address.to_string());
             let (is_trusted, access) = (access.is_some(), access.cloned().unwrap_or_default());
             let instance = instance.clone().or(access.instance.clone()).or(manifest.instance.clone());
-            Target { address, instance: instance.unwrap_or_default(), is_trusted, access }
+            ServerSettings { address, instance: instance.unwrap_or_default(), is_trusted, access }
         };
         let seconds = |text: &str| Duration::try_from_secs_f32(text.parse().ok().filter(|&n| n <= 86_400.0)?).ok();
         Ok(Some(Self {
@@ -105,7 +115,7 @@ impl Remote {
     }
 }
 
-fn not_allowed(address: &Address, setting: &str, variable: &str) -> Diagnostic {
+fn not_allowed(address: &ServerAddress, setting: &str, variable: &str) -> Diagnostic {
     let file = configuration_path().unwrap_or_else(|| "~/.config/pyxc/config.toml".into());
     Diagnostic::warning(format!(
         "`{setting}` is ignored, since it would send your code to a server that you have not named"
@@ -115,7 +125,7 @@ fn not_allowed(address: &Address, setting: &str, variable: &str) -> Diagnostic {
 
 /// The cache's or the executor's address.
 struct Choice<'a> {
-    address: Address,
+    address: ServerAddress,
     /// The manifest's words, or `None` if the environment chose.
     written: Option<&'a Located<String>>,
 }
@@ -130,15 +140,16 @@ impl<'a> Choice<'a> {
         let choice = match (std::env::var_os(name), written) {
             (Some(url), _) if url.is_empty() => None,
             (Some(url), _) => {
-                let address = Address::parse(&url.to_string_lossy());
+                let address = ServerAddress::parse(&url.to_string_lossy());
                 Some(Self {
                     address: address.map_err(|error| vec![error.note(format!("{name} gives it"))])?,
                     written: None,
                 })
             }
             (None, Some(url)) => {
-                let address = Address::parse(&url.value).map_err(|error| error.at(url.at.clone()));
-                let discreetly = |error| if Address::may_hold_secret(&url.value) { unquoted(error) } else { error };
+                let address = ServerAddress::parse(&url.value).map_err(|error| error.at(url.at.clone()));
+                let discreetly =
+                    |error| if ServerAddress::may_hold_secret(&url.value) { unquoted(error) } else { error };
                 Some(Self { address: address.map_err(|error| vec![discreetly(error)])?, written })
             }
             (None, None) => None,
@@ -216,9 +227,9 @@ fn read_configuration(inputs: &mut Inputs) -> Result<BTreeMap<String, Access>, V
     }
     let servers = document::read(&document::open(&path)?, |file| {
         file.get("server").tables(|server| {
-            let url = server.required("url").checked(|url| Address::parse(url).map(drop));
+            let url = server.required("url").checked(|url| ServerAddress::parse(url).map(drop));
             let access = Access::read(server, &path.with_file_name(""));
-            Some((Address::parse(&url?.value).ok()?.to_string(), access))
+            Some((ServerAddress::parse(&url?.value).ok()?.to_string(), access))
         })
     });
     servers.map(BTreeMap::from_iter).map_err(|errors| errors.into_iter().map(unquoted).collect())
@@ -242,7 +253,7 @@ fn split_pairs(text: &str) -> impl Iterator<Item = Option<(&str, &str)>> {
     text.split(',').map(|pair| pair.split_once('=').map(|(name, value)| (name.trim(), value.trim())))
 }
 
-fn header(name: &str, value: &str) -> Option<Header> {
+fn header(name: &str, value: &str) -> Option<CallHeader> {
     let mut value: AsciiMetadataValue = value.parse().ok()?;
     value.set_sensitive(true);
     Some((name.parse().ok()?, value))

@@ -24,6 +24,10 @@ fn the_farm_shares_the_work_and_gives_the_bytes_of_a_local_compile() {
     Checkout::new().download(&server).compiled(0);
 
     let result = b"object.o";
+    server.set(Fault::CutOnceAt(result));
+    Checkout::new().build(&farm, &["-j1"]).warned(0);
+    assert_eq!(server.connections(), 2, "a connection that breaks is made again");
+
     for (fault, timeout) in
         [(Fault::Corrupt(b"\x7fELF"), "120"), (Fault::CutAt(result), "120"), (Fault::StallAt(result), "1")]
     {

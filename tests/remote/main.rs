@@ -5,6 +5,7 @@ mod support;
 
 mod cache;
 mod farm;
+mod flaky;
 mod servers;
 mod trust;
 

@@ -30,6 +30,8 @@ pub enum Fault {
     StallAt(&'static [u8]),
     /// Closes the connection in the middle of these bytes of a reply.
     CutAt(&'static [u8]),
+    /// The same, but later connections are sound.
+    CutOnceAt(&'static [u8]),
     /// Changes one of these bytes, wherever a reply holds them.
     Corrupt(&'static [u8]),
     /// Answers every call itself, with these headers.
@@ -117,7 +119,10 @@ fn serve(client: TcpStream, socket: &Path, traffic: &Arc<Mutex<Traffic>>) {
     let fault = {
         let mut traffic = traffic.lock().unwrap();
         traffic.connections += 1;
-        traffic.fault
+        match traffic.fault {
+            Fault::CutOnceAt(mark) if traffic.connections == 1 => Fault::CutAt(mark),
+            fault => fault,
+        }
     };
     client.set_nodelay(true).unwrap();
     if let Fault::Answer(headers) = fault {
