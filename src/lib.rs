@@ -28,6 +28,7 @@ mod link;
 // What runs them.
 mod build;
 mod cli;
+mod testing;
 mod views;
 mod watch;
 

@@ -1,35 +1,30 @@
 //! The threads of a build, within what `-j` and make's jobserver allow.
 
-use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use super::parallelism::Parallelism;
+
 /// LLVM recurses over long expressions. Only the pages that are touched cost anything.
 const STACK_SIZE: usize = 64 << 20;
 
 pub struct Workers {
-    jobs: Option<NonZeroUsize>,
-    jobserver: Option<jobserver::Client>,
+    parallelism: Parallelism,
     /// Kept between builds, since the back ends keep their tables in each thread.
     pool: Option<ThreadPool>,
 }
 
 impl Workers {
-    pub fn new(jobs: Option<NonZeroUsize>, jobserver: Option<jobserver::Client>) -> Self {
-        Self { jobs, jobserver, pool: None }
+    pub fn new(parallelism: Parallelism) -> Self {
+        Self { parallelism, pool: None }
     }
 
     pub(super) fn run<T: Send>(&mut self, work: impl FnOnce() -> T + Send) -> Result<T> {
-        let mut count = self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-        // Each process has one token of its own. The others go back when these are dropped.
-        let mut tokens = Vec::new();
-        if let Some(client) = &self.jobserver {
-            tokens.extend(std::iter::from_fn(|| client.try_acquire().ok().flatten()).take(count - 1));
-            count = tokens.len() + 1;
-        }
+        let tokens = self.parallelism.take(self.parallelism.most() - 1);
+        let count = tokens.count() + 1;
         let pool = match self.pool.take().filter(|pool| pool.current_num_threads() == count) {
             Some(pool) => pool,
             None => ThreadPoolBuilder::new()

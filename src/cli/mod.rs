@@ -18,9 +18,10 @@ use std::process::ExitCode;
 
 use clap::builder::Styles;
 use clap::{ArgMatches, Args, ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+use parking_lot::Mutex;
 
 use self::console::{Console, STEP, WAIT};
-use crate::build::{self, BuildFolder, Goal, Workers};
+use crate::build::{self, BuildFolder, Goal, Parallelism, Workers};
 use crate::diagnostic::{Diagnostic, counted};
 
 const STYLES: Styles =
@@ -143,8 +144,9 @@ Examples:
 struct Context {
     console: Console,
     manifest_path: Option<PathBuf>,
-    jobs: Option<NonZeroUsize>,
-    jobserver: Option<jobserver::Client>,
+    parallelism: Parallelism,
+    /// Of a jobserver that cannot be reached. Only a command that would use it tells, and only once.
+    jobserver_warning: Mutex<Option<Diagnostic>>,
 }
 
 /// The errors that end a command, and are not yet reported.
@@ -166,7 +168,8 @@ type Exit = Result<ExitCode, Failure>;
 
 impl Context {
     fn workers(&self) -> Workers {
-        Workers::new(self.jobs, self.jobserver.clone())
+        self.jobserver_warning.lock().take().inspect(|warning| self.console.diagnostic(warning));
+        Workers::new(self.parallelism.clone())
     }
 
     fn manifest(&self) -> anyhow::Result<PathBuf> {
@@ -176,12 +179,13 @@ impl Context {
 
 pub fn main() -> ExitCode {
     crate::link::serve_if_worker();
-    // SAFETY: no file has been opened yet, so the descriptors that make names cannot be something else's.
-    let jobserver = unsafe { jobserver::Client::from_env_ext(true) }.client.ok();
     let matches = Cli::command().get_matches_from(arguments());
     let Cli { command, single, common } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    // SAFETY: no file has been opened yet.
+    let (parallelism, warning) = unsafe { Parallelism::inherit(common.jobs) };
     let console = Console::new(common.quiet, common.color, common.message_format == MessageFormat::Json);
-    let context = Context { console, manifest_path: common.manifest_path, jobs: common.jobs, jobserver };
+    let context =
+        Context { console, manifest_path: common.manifest_path, parallelism, jobserver_warning: warning.into() };
     let exit = match command.zip(matches.subcommand()) {
         Some((command, (_, given))) => command.run(given, &context),
         None => single.run(&context),

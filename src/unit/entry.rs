@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use smallvec::smallvec;
 
 use super::builder::{FunctionBuilder, UnitBuilder};
+use super::return_signal::ReturnSignal;
 use super::{
-    Address, Conversion, Extension, Instruction, Linkage, Parameter, Scalar, Signature, Switch, Unit, ValueId,
+    Address, Conversion, Extension, Instruction, Layout, Linkage, Parameter, Scalar, Signature, Switch, Unit, ValueId,
 };
 
 /// A function that a generated Unit may call.
@@ -63,10 +64,12 @@ pub fn constructor(initialisers: &[&str]) -> Unit {
     unit.unit
 }
 
-/// An executable that runs the case whose number is its one argument.
+/// An executable that runs the case whose number is its first argument. See [`ReturnSignal`] for the second.
 pub fn tests(cases: &[Start]) -> Unit {
     let mut unit = UnitBuilder::new("entry");
-    define_main(&mut unit, |unit, code, [_, argv]| {
+    define_main(&mut unit, |unit, code, [argc, argv]| {
+        let signal = ReturnSignal::prepare(unit, code, [argc, argv]);
+        let (returned, status) = (code.block(), code.temporary(Layout { size: 4, align: 4 }));
         // Unbuffered, so that what a test printed is not lost when it crashes or is stopped.
         let stdout = code.emit(Instruction::SymbolAddress(unit.symbol("stdout".into(), Linkage::Foreign, None)));
         let arguments =
@@ -81,16 +84,25 @@ pub fn tests(cases: &[Start]) -> Unit {
         code.end(Instruction::Switch(Box::new(Switch { subject, cases: blocks.clone(), default })));
         for ((_, block), case) in blocks.into_iter().zip(cases) {
             code.start(block);
-            run(unit, code, case, [argc, argv]);
+            let result = run(unit, code, case, [argc, argv]);
+            code.emit(Instruction::Store(status, result));
+            code.end(Instruction::Jump(returned));
         }
         code.start(default);
-        code.end(Instruction::Return([Some(argc), None]));
+        code.emit(Instruction::Store(status, argc));
+        code.start(returned);
+        signal.send(unit, code);
+        let status = code.emit(Instruction::Load(Scalar::I32, status));
+        code.end(Instruction::Return([Some(status), None]));
     });
     unit.unit
 }
 
 pub(super) fn add_main(unit: &mut UnitBuilder, start: &Start) {
-    define_main(unit, |unit, code, arguments| run(unit, code, start, arguments));
+    define_main(unit, |unit, code, arguments| {
+        let status = run(unit, code, start, arguments);
+        code.end(Instruction::Return([Some(status), None]));
+    });
 }
 
 fn define_main(unit: &mut UnitBuilder, body: impl FnOnce(&mut UnitBuilder, &mut FunctionBuilder, [ValueId; 2])) {
@@ -110,18 +122,18 @@ fn initialise(unit: &mut UnitBuilder, code: &mut FunctionBuilder, initialisers: 
     }
 }
 
-fn run(unit: &mut UnitBuilder, code: &mut FunctionBuilder, start: &Start, arguments: [ValueId; 2]) {
+/// Gives the exit status.
+fn run(unit: &mut UnitBuilder, code: &mut FunctionBuilder, start: &Start, arguments: [ValueId; 2]) -> ValueId {
     initialise(unit, code, &start.initialisers);
     let result = start.function.and_then(|EntryPoint { symbol, signature, name }| {
         let result =
             code.call(unit.function(symbol, Linkage::Imported, signature), &arguments[..signature.parameters.len()]);
         Some((result, signature.results.first().filter(|_| name == "main")?.0))
     });
-    let status = match result {
+    match result {
         None => code.constant(Scalar::I32, 0),
         Some((result, Scalar::I32)) => result,
         Some((result, Scalar::I64)) => code.emit(Instruction::Convert(Conversion::Truncate, result, Scalar::I32)),
         Some((result, _)) => code.emit(Instruction::Convert(Conversion::ZeroExtend, result, Scalar::I32)),
-    };
-    code.end(Instruction::Return([Some(status), None]));
+    }
 }

@@ -6,6 +6,7 @@ mod display;
 pub mod entry;
 mod ir;
 mod lower;
+mod return_signal;
 
 pub use ir::*;
 pub use lower::{Linking, lower};

@@ -22,7 +22,7 @@ use self::pending::Pending;
 use self::program::Program;
 pub use self::program::sentinel;
 use self::watches::Watches;
-use crate::build::{Event, Outcome, Request, Session};
+use crate::build::{Event, Outcome, Request, Session, die_of};
 use crate::diagnostic::Diagnostic;
 
 /// How long after a build its state is written, so that the next save of a quick series does not wait for that.
@@ -94,12 +94,6 @@ fn handle_signals(sender: Sender<Message>, program: Arc<Mutex<Option<Program>>>)
         die_of(signal);
     };
     std::thread::Builder::new().spawn(handle).map(drop)
-}
-
-/// A shell stops its script only if the command died of the signal.
-fn die_of(signal: i32) -> ! {
-    _ = signal_hook::low_level::emulate_default_handler(signal);
-    std::process::exit(128 + signal)
 }
 
 impl Watcher<'_> {

@@ -1,6 +1,10 @@
 //! `pyxc test`.
 
+#[path = "../support/mod.rs"]
 mod support;
+
+mod jobserver;
+mod tap;
 
 use std::process::Stdio;
 use std::time::{Duration, Instant};
@@ -123,6 +127,37 @@ fn a_failure_or_a_crash_fails_that_test_alone_and_shows_its_output() {
 }
 
 #[test]
+fn a_function_passes_only_if_it_returns() {
+    let early = r#"import "unistd.h"
+import "pthread.h"
+from stdlib.stdlib import exit, _Exit
+def test_exit(): exit(0)
+def test_abrupt(): _Exit(0)
+def test_thread(): pthread_exit(null)
+def test_exec(): execl("/bin/true", "true", ptr[int8](0))
+def test_only_its_child_returns():
+    if fork() != 0:
+        usleep(100000)
+        exit(0)
+"#;
+    let sound = r#"import "unistd.h"
+def test_daemon():
+    for descriptor in range(256): close(int32(descriptor))
+    chdir("/")
+    setuid(65534)
+def test_child_returns_too(): fork()
+"#;
+    let top_level = "from stdlib.stdlib import exit\nexit(0)\ndef test_unreached(): pass\n";
+    let project = Project::new(&[("src/early.pyxc", early), ("src/sound.pyxc", sound), ("src/top.pyxc", top_level)]);
+    for (options, profile) in [(&["test"][..], "dev"), (&["test", "--release"], "release")] {
+        let result = project.pyxc(options).exits(1).says("2 passed; 6 failed");
+        assert_eq!(result.stdout.matches("FAILED (exited before it returned)").count(), 6, "{}", result.stdout);
+        // As under a debugger, with nobody to tell.
+        run(project.tool(project.path(&format!("build/{profile}/app.test"))).arg("5")).success();
+    }
+}
+
+#[test]
 fn a_hang_fails_that_test_alone_and_leaves_nothing_running() {
     let hangs = "def test_flood():\n    while True: print(\"again and again\")\ndef test_sound(): pass\n";
     let project = Project::new(&[("src/hangs.pyxc", hangs), ("src/spawner.pyxc", SPAWNER)]);
@@ -158,53 +193,6 @@ def test_two(): meet(\"two\", \"one\")
 ";
     let project = Project::new(&[("src/pair.pyxc", source)]);
     run(project.command(&["test", "-j", "2"]).current_dir(project.path("src"))).success().says("2 passed");
-}
-
-#[test]
-fn a_tap_program_is_held_to_the_protocol() {
-    let programs = [
-        ("1..2\\nok 1\\nok 2", "ok"),
-        ("TAP version 13\\nok\\nokay then\\n    not ok 1\\nok - b\\n1..2", "ok"),
-        ("1..2\\nnot ok 1 # TODO later\\nok 2 # SKIP", "ok"),
-        ("1..0 # SKIP nothing to do", "ok"),
-        ("1..3\\nok 1\\nok 2", "FAILED (broke its plan: 3 planned, 2 run)"),
-        ("1..1\\nok 1\\nok 2", "FAILED (broke its plan: 1 planned, 2 run)"),
-        ("ok 1", "FAILED (printed no plan)"),
-        ("1..2\\nok 1\\nnot ok 2 - \\\\# TODO", "FAILED (1 of 2 checks failed)"),
-        ("1..2\\nok 1\\nok 1", "FAILED (check 2 is numbered 1)"),
-        ("1..1\\nok 1\\n1..1", "FAILED (printed more than one plan)"),
-        ("ok 1\\n1..2\\nok 2", "FAILED (printed its plan between two checks)"),
-        ("1..1\\nBail out! no database", "FAILED (bailed out: no database)"),
-    ];
-    let project = Project::new(&[
-        ("src/main.pyxc", "def main(): pass\n"),
-        ("tests/status.pyxc", "def main() -> int:\n    print(\"1..1\\nok 1\")\n    return 2\n"),
-        (
-            "tests/stderr.pyxc",
-            "import stdlib.stdio\ndef main():\n    fputs(\"not ok\\n\", stderr)\n    puts(\"1..0\")\n",
-        ),
-        ("tests/late_plan.pyxc", "import stdlib.test\ndef main():\n    ok(True, \"only\")\n    done()\n"),
-    ]);
-    for (number, (output, _)) in programs.iter().enumerate() {
-        project.write(&format!("tests/p{number}.pyxc"), format!("def main(): print(\"{output}\")\n"));
-    }
-    let result = project.pyxc(&["test"]).exits(1).says("status ... FAILED (exit status 2)");
-    let result = result.says("stderr ... ok").says("late_plan ... ok");
-    (0..).zip(programs).fold(result, |result, (number, (_, verdict))| result.says(&format!("p{number} ... {verdict}")));
-}
-
-#[test]
-fn prove_accepts_the_tap_output() {
-    let project = passing();
-    let prove = |status| {
-        project.write("results.tap", project.pyxc(&["test", "--tap"]).exits(status).stdout);
-        run(project.tool("prove").args(["--norc", "--exec", "cat", "results.tap"]))
-    };
-    prove(0).success().says("Tests=5").says("Result: PASS");
-    project.write("src/faulty.pyxc", FAULTY);
-    prove(1).exits(1).says("Tests: 10 Failed: 4").never_says("Parse errors");
-    project.write("src/faulty.pyxc", "def test_broken(): nonsense\n");
-    prove(1).says("Bailout called");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::tap;
+use super::tap::TapReader;
 use crate::diagnostic::display_path;
 
 /// Of the start of the output, and again of its end.
@@ -31,13 +31,13 @@ pub enum End {
     Cancelled,
 }
 
-enum Message {
+enum ProcessEvent {
     Line { bytes: Vec<u8>, is_stdout: bool },
     Exited(std::io::Result<ExitStatus>),
 }
 
 /// Runs `command`, and returns how it ended and what it printed. `tap` reads the whole of its standard output.
-pub fn run(mut command: Command, limits: Limits, mut tap: Option<&mut tap::Reader>) -> Result<(End, String)> {
+pub fn run(mut command: Command, limits: Limits, mut tap: Option<&mut TapReader>) -> Result<(End, String)> {
     if (limits.is_cancelled)() {
         return Ok((End::Cancelled, String::new()));
     }
@@ -55,18 +55,18 @@ pub fn run(mut command: Command, limits: Limits, mut tap: Option<&mut tap::Reade
     let mut child = crate::link::spawn(&mut command)
         .with_context(|| format!("cannot run {}", display_path(command.get_program().as_ref())))?;
     drop(command);
-    thread::spawn(move || sender.send(Message::Exited(child.wait())));
+    thread::spawn(move || sender.send(ProcessEvent::Exited(child.wait())));
 
-    let (start, mut output) = (Instant::now(), Output::default());
+    let (start, mut output) = (Instant::now(), KeptOutput::default());
     let mut ended: Option<(End, Instant)> = None;
     loop {
         let mut end = None;
         match messages.recv_timeout(CANCEL_INTERVAL) {
-            Ok(Message::Line { bytes, is_stdout }) => {
-                tap.iter_mut().filter(|_| is_stdout).for_each(|tap| tap.read(&String::from_utf8_lossy(&bytes)));
+            Ok(ProcessEvent::Line { bytes, is_stdout }) => {
+                tap.iter_mut().filter(|_| is_stdout).for_each(|tap| tap.read(&bytes));
                 output.add(&bytes);
             }
-            Ok(Message::Exited(status)) => end = Some(End::Exited(status?)),
+            Ok(ProcessEvent::Exited(status)) => end = Some(End::Exited(status?)),
             Err(mpsc::RecvTimeoutError::Timeout) => {}
             Err(mpsc::RecvTimeoutError::Disconnected) => break,
         }
@@ -88,12 +88,12 @@ impl Limits<'_> {
     }
 }
 
-fn forward(pipe: PipeReader, is_stdout: bool, sender: &SyncSender<Message>) {
+fn forward(pipe: PipeReader, is_stdout: bool, sender: &SyncSender<ProcessEvent>) {
     let mut pipe = BufReader::new(pipe);
     loop {
         let mut bytes = Vec::new();
         let size = pipe.by_ref().take(KEPT_BYTES as u64).read_until(b'\n', &mut bytes).unwrap_or(0);
-        if size == 0 || sender.send(Message::Line { bytes, is_stdout }).is_err() {
+        if size == 0 || sender.send(ProcessEvent::Line { bytes, is_stdout }).is_err() {
             return;
         }
     }
@@ -121,13 +121,13 @@ impl Drop for Group {
 
 /// Bounded, since a test may print without end.
 #[derive(Default)]
-struct Output {
+struct KeptOutput {
     head: Vec<u8>,
     tail: VecDeque<u8>,
     dropped: usize,
 }
 
-impl Output {
+impl KeptOutput {
     fn add(&mut self, bytes: &[u8]) {
         if self.head.len() < KEPT_BYTES {
             return self.head.extend(bytes);
