@@ -207,7 +207,8 @@ struct Claim {
 #[derive(Clone)]
 struct Checkout {
     folder: PathBuf,
-    is_local: bool,
+    /// Its parts that came from the network: all of it, or some submodules.
+    from_afar: Vec<PathBuf>,
     trust_flags: bool,
 }
 
@@ -279,7 +280,8 @@ impl Resolver<'_> {
                 locator.dependency(&Located { value: path.clone(), at: origin.at.clone() }).map(Whereabouts::Folder)
             }
             PackageSource::Git(repository) => {
-                if let Some(Err(error)) = within.map(|checkout| repository.check_reach(checkout.is_local)) {
+                let is_local = |checkout: &Checkout| !checkout.from_afar.iter().any(|part| folder.starts_with(part));
+                if let Some(Err(error)) = within.map(|checkout| repository.check_reach(is_local(checkout))) {
                     let error = error.at(origin.at.clone());
                     self.errors.push(error.help("use the repository's URL, or `path` for a package in the same one"));
                     return None;
@@ -298,11 +300,12 @@ impl Resolver<'_> {
     ) -> Result<PackageId, Vec<Diagnostic>> {
         let (folder, checkout) = match (place, &origin.value) {
             (Whereabouts::Git(repository), PackageSource::Git(written)) => {
-                let Fetched { folder, gaps, .. } =
+                let Fetched { folder, gaps, mut from_afar, .. } =
                     self.pin(&name.value, written, repository).map_err(|error| vec![error.at(origin.at.clone())])?;
                 self.warnings.extend(gaps.warnings(&name.value).map(|warning| warning.at(origin.at.clone())));
                 let trust_flags = *trust_flags && asker == PackageId::ROOT;
-                (folder.clone(), Some(Checkout { folder, is_local: repository.is_local(), trust_flags }))
+                from_afar.extend((!repository.is_local()).then(|| folder.clone()));
+                (folder.clone(), Some(Checkout { folder, from_afar, trust_flags }))
             }
             (Whereabouts::Folder(folder), _) => (folder.clone(), within.cloned()),
             (Whereabouts::Git(_), PackageSource::Path(_)) => unreachable!("a path is located as a folder"),

@@ -96,6 +96,18 @@ fn submodules_keep_to_the_limits_of_their_repository() {
 }
 
 #[test]
+fn a_package_in_a_submodule_from_afar_has_that_repositorys_limits() {
+    let world = World::with_repository();
+    world.move_afar("https://localhost/team/");
+    world.depend("json = { git = '../json' }");
+    let rest = format!("[c]\nflags = ['-B.']\n[dependencies]\nprivate = {{ git = '{}' }}", world.url("private"));
+    world.package("text", "1", &rest);
+    world.package("json", "11", "[dependencies]\ntext = { path = 'text' }");
+    world.add_submodule("json", "text", "https://localhost/team/text", &world.commit("text"));
+    world.pyxc(&["build"]).exits(1).says("a repository on this machine").says("may not use the C flag");
+}
+
+#[test]
 fn every_build_tells_of_lfs_pointers_dropped_links_and_undeclared_submodules() {
     let world = World::with_repository();
     let pointer = format!("version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 12345\n", "0".repeat(64));

@@ -7,6 +7,7 @@
 //! git/URL-KEY/KEY.proof      says that a `rev` of other digits, such as a tag's id, led to a commit
 //! ```
 
+use std::ffi::OsString;
 use std::fs::TryLockError;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
@@ -18,7 +19,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::fetch::{Download, PARTIAL};
 use super::gaps::Gaps;
 use super::repository::{Commit, Repository};
-use super::submodules::files_with_submodules;
+use super::submodules::{self, Submodules};
 use crate::cache::{Key, Stamp};
 use crate::project::files::replace_file;
 use crate::project::model::Status;
@@ -34,6 +35,8 @@ pub struct Fetched {
     pub commit: Commit,
     pub folder: PathBuf,
     pub gaps: Gaps,
+    /// The folders of those submodules that came from the network.
+    pub from_afar: Vec<PathBuf>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,6 +45,7 @@ struct Seal {
     /// While these hold, the contents need no reading.
     stamps: Key,
     gaps: Gaps,
+    from_afar: Vec<OsString>,
 }
 
 impl<'a> Checkouts<'a> {
@@ -80,7 +84,7 @@ impl<'a> Checkouts<'a> {
     fn can_be_completed(&self, found: &Fetched, status: Status) -> bool {
         found.gaps.submodules.iter().filter_map(|missing| missing.source.as_ref()).any(|(url, commit)| {
             status("Retrying", url);
-            Download::new(&self.folder, &Repository::at(url.clone()), Some(commit)).is_ok()
+            submodules::check_out(&self.folder, &Repository::at(url.clone()), commit).is_ok()
         })
     }
 
@@ -128,20 +132,22 @@ impl<'a> Checkouts<'a> {
             seal.stamps = stamps;
             seal.write(&folder).ok();
         }
-        Some(Fetched { commit: commit.clone(), folder, gaps: seal.gaps })
+        Some(seal.describe(commit, folder))
     }
 
     fn publish(&self, download: &Download) -> anyhow::Result<Fetched> {
-        let (fresh, missing) = files_with_submodules(download, self.repository, &self.folder)?;
+        let (fresh, mut submodules) = (download.files()?, Submodules::default());
+        submodules.fill(&fresh, Path::new(""), download, self.repository, &self.folder)?;
+        let Submodules { missing, from_afar } = submodules;
         let gaps = Gaps::survey(&fresh, missing)?;
-        let seal = Seal { stamps: stamps_key(&fresh)?, contents: contents_key(&fresh)?, gaps };
+        let seal = Seal { stamps: stamps_key(&fresh)?, contents: contents_key(&fresh)?, gaps, from_afar };
         let files = self.files(&download.commit);
         if files.exists() {
             fs_err::rename(&files, fresh.with_file_name("replaced"))?;
         }
         seal.write(&files)?;
         fs_err::rename(fresh, &files)?;
-        Ok(Fetched { commit: download.commit.clone(), folder: fs_err::canonicalize(files)?, gaps: seal.gaps })
+        Ok(seal.describe(&download.commit, fs_err::canonicalize(files)?))
     }
 
     /// Held until it is dropped or the process dies.
@@ -171,6 +177,11 @@ impl<'a> Checkouts<'a> {
 }
 
 impl Seal {
+    fn describe(self, commit: &Commit, folder: PathBuf) -> Fetched {
+        let from_afar = self.from_afar.iter().map(|path| folder.join(path)).collect();
+        Fetched { commit: commit.clone(), folder, gaps: self.gaps, from_afar }
+    }
+
     fn write(&self, files: &Path) -> anyhow::Result<()> {
         replace_file(&files.with_extension("seal"), &postcard::to_stdvec(self)?)
     }

@@ -4,7 +4,7 @@
 //! URLs are held to the rules for a dependency's dependencies.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -16,53 +16,64 @@ use super::repository::{Commit, Repository};
 
 /// What `.gitmodules` says of one submodule.
 #[derive(Default)]
-struct Declaration {
+struct SubmoduleSettings {
     path: PathBuf,
     url: Option<String>,
     /// By `update = none`.
     is_left_out: bool,
 }
 
-/// Writes the files of `download`, which is of `repository`, and those of its submodules at any depth. Gives their
-/// folder, and the submodules that stay empty. Further downloads work in `workplace`.
-pub fn files_with_submodules(
-    download: &Download,
-    repository: &Repository,
-    workplace: &Path,
-) -> Result<(PathBuf, Vec<MissingSubmodule>)> {
-    let (files, links) = (download.files()?, gitlinks(download)?);
-    let declarations = if links.is_empty() { Vec::new() } else { declarations(download) };
-    let mut missing = Vec::new();
-    for (path, commit) in links {
-        let declaration = declarations.iter().find(|declaration| declaration.path == path);
-        if declaration.is_some_and(|declaration| declaration.is_left_out) {
-            continue;
-        }
-        let shown = path.display().to_string();
-        let inner = match locate(repository, declaration) {
-            Ok(inner) => inner,
-            Err(error) => {
-                missing.push(MissingSubmodule { path: shown, reason: format!("{error:#}"), source: None });
+/// How the submodules of a checkout fared, at any depth.
+#[derive(Default)]
+pub struct Submodules {
+    pub missing: Vec<MissingSubmodule>,
+    /// The paths of those that came from the network.
+    pub from_afar: Vec<OsString>,
+}
+
+impl Submodules {
+    /// Fills the submodules in `files`, which are those of `download` from `repository` and lie at `prefix` in the
+    /// checkout. Further downloads work in `workplace`.
+    pub fn fill(
+        &mut self,
+        files: &Path,
+        prefix: &Path,
+        download: &Download,
+        repository: &Repository,
+        workplace: &Path,
+    ) -> Result<()> {
+        let links = gitlinks(download)?;
+        let declarations = if links.is_empty() { Vec::new() } else { declarations(download) };
+        for (path, commit) in links {
+            let declaration = declarations.iter().find(|declaration| declaration.path == path);
+            if declaration.is_some_and(|declaration| declaration.is_left_out) {
                 continue;
             }
-        };
-        match Download::new(workplace, &inner, Some(&commit)) {
-            Ok(download) => {
-                let (inner_files, nested) = files_with_submodules(&download, &inner, workplace)?;
-                let folder = files.join(&path);
-                ensure!(fs_err::canonicalize(&folder)? == folder, "the submodule `{shown}` lies behind a link");
-                fs_err::rename(inner_files, folder)?;
-                let lift =
-                    |nested: MissingSubmodule| MissingSubmodule { path: format!("{shown}/{}", nested.path), ..nested };
-                missing.extend(nested.into_iter().map(lift));
-            }
-            Err(error) => {
-                let reason = format!("cannot fetch {}: {error:#}", inner.url);
-                missing.push(MissingSubmodule { path: shown, reason, source: Some((inner.url, commit)) });
+            let (folder, path) = (files.join(&path), prefix.join(path));
+            let mut miss = |reason, source| {
+                self.missing.push(MissingSubmodule { path: path.display().to_string(), reason, source });
+            };
+            let Ok(inner) = locate(repository, declaration).map_err(|error| miss(format!("{error:#}"), None)) else {
+                continue;
+            };
+            match check_out(workplace, &inner, &commit) {
+                Ok((download, inner_files)) => {
+                    ensure!(fs_err::canonicalize(&folder)? == folder, "the submodule {path:?} lies behind a link");
+                    fs_err::rename(inner_files, &folder)?;
+                    self.fill(&folder, &path, &download, &inner, workplace)?;
+                    self.from_afar.extend((!inner.is_local()).then(|| path.into()));
+                }
+                Err(error) => miss(format!("cannot fetch {}: {error:#}", inner.url), Some((inner.url, commit))),
             }
         }
+        Ok(())
     }
-    Ok((files, missing))
+}
+
+/// One submodule, and the folder of its own files.
+pub fn check_out(workplace: &Path, repository: &Repository, commit: &Commit) -> Result<(Download, PathBuf)> {
+    let download = Download::new(workplace, repository, Some(commit))?;
+    download.files().map(|files| (download, files))
 }
 
 /// The path and commit of each submodule.
@@ -76,10 +87,10 @@ fn gitlinks(download: &Download) -> Result<Vec<(PathBuf, Commit)>> {
 }
 
 /// A `.gitmodules` that is absent or malformed declares nothing.
-fn declarations(download: &Download) -> Vec<Declaration> {
+fn declarations(download: &Download) -> Vec<SubmoduleSettings> {
     let blob = format!("--blob={}:.gitmodules", download.commit.as_str());
     let listing = download.git(&["config", &blob, "--no-includes", "-z", "--list"]).unwrap_or_default();
-    let mut declarations = BTreeMap::<_, Declaration>::new();
+    let mut declarations = BTreeMap::<_, SubmoduleSettings>::new();
     for (key, value) in listing.split(|&byte| byte == 0).filter_map(|row| cut(row, b'\n')) {
         let key = String::from_utf8_lossy(key);
         let Some((name, field)) = key.strip_prefix("submodule.").and_then(|key| key.rsplit_once('.')) else { continue };
@@ -98,7 +109,7 @@ fn cut(row: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
     memchr::memchr(separator, row).map(|at| (&row[..at], &row[at + 1..]))
 }
 
-fn locate(parent: &Repository, declaration: Option<&Declaration>) -> Result<Repository> {
+fn locate(parent: &Repository, declaration: Option<&SubmoduleSettings>) -> Result<Repository> {
     let url = declaration.and_then(|it| it.url.as_deref()).context("`.gitmodules` gives no URL for it")?;
     let is_relative = url.starts_with("./") || url.starts_with("../");
     let repository = Repository::at(if is_relative { join(parent, url)? } else { url.to_owned() });
