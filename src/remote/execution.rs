@@ -10,7 +10,7 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use bazel_remote_apis::build::bazel::remote::execution::v2::execution_client::ExecutionClient;
 use bazel_remote_apis::build::bazel::remote::execution::v2::{self as api, Digest, ExecuteResponse};
 use bazel_remote_apis::google::longrunning::operation;
@@ -96,11 +96,7 @@ impl Execution<'_> {
                 Err(failure) => match failure.code() {
                     Code::NotFound | Code::Unimplemented => {
                         self.operation = None;
-                        return Err(passing(&format!("it lost an operation ({failure})")));
-                    }
-                    // The action may well run on, and asking after it is harmless.
-                    Code::Internal | Code::Cancelled | Code::DeadlineExceeded if started.elapsed() < LONG_LIVED => {
-                        return Err(passing(&format!("it broke off a stream ({failure})")));
+                        bail!(FailedCall(Status::unavailable(format!("it lost an operation ({failure})"))));
                     }
                     _ if started.elapsed() < LONG_LIVED => return Err(failure.into()),
                     _ => {}
@@ -121,11 +117,14 @@ impl Execution<'_> {
     async fn listen(&mut self) -> Result<StreamEnd, Status> {
         let mut client = ExecutionClient::new(self.connection.channel());
         let reply = match self.operation.clone() {
-            Some(name) => client.wait_execution(self.connection.request(&api::WaitExecutionRequest { name })).await,
+            Some(name) => client
+                .wait_execution(self.connection.request(&api::WaitExecutionRequest { name }))
+                .await
+                .map_err(broken_off),
             None => client.execute(self.connection.request(&self.request)).await,
         };
         let (mut updates, mut has_news) = (reply?.into_inner(), false);
-        while let Some(update) = updates.message().await? {
+        while let Some(update) = updates.message().await.map_err(broken_off)? {
             if let Some(result) = update.result.filter(|_| update.done) {
                 return Ok(StreamEnd::Done(result));
             }
@@ -136,7 +135,12 @@ impl Execution<'_> {
     }
 }
 
-/// A failure that is worth another try.
-fn passing(message: &str) -> anyhow::Error {
-    FailedCall(Status::unavailable(message)).into()
+/// Proxies end a stream with these codes, too. The action may well run on, and asking again is harmless.
+fn broken_off(status: Status) -> Status {
+    match status.code() {
+        Code::Internal | Code::Cancelled | Code::DeadlineExceeded => {
+            Status::unavailable(format!("a stream broke off ({})", FailedCall(status)))
+        }
+        _ => status,
+    }
 }

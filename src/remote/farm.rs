@@ -130,9 +130,9 @@ impl<'a> Farm<'a> {
         }
     }
 
-    /// `FAILED_PRECONDITION` is what a server says once it has evicted an input.
+    /// `FAILED_PRECONDITION` is what a server should say once it has evicted an input. BuildBox says `NOT_FOUND`.
     async fn execute(&self, action: &Digest, inputs: &[Blob], skip_cache_lookup: bool) -> Result<ExecuteResponse> {
-        let may_lack_input = |failure: &FailedCall| failure.code() == Code::FailedPrecondition;
+        let may_lack_input = |failure: &FailedCall| matches!(failure.code(), Code::FailedPrecondition | Code::NotFound);
         let resend = async || {
             let lacked_shared = self.connection.upload_missing(&self.shared_inputs.lock().await).await?;
             Ok(self.connection.upload_missing(inputs).await? || lacked_shared)

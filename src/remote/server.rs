@@ -20,7 +20,7 @@ use tonic::{Code, Extensions, Request, Status};
 
 use super::backoff::Backoff;
 use super::failure::FailedCall;
-use super::settings::{Access, ServerSettings};
+use super::settings::{ServerAccess, ServerSettings};
 use crate::diagnostic::Diagnostic;
 
 /// HTTP/2's default of 64 kB would make a download wait for many round trips.
@@ -218,7 +218,7 @@ fn endpoint(ServerSettings { address, access, .. }: &ServerSettings) -> Result<E
     Ok(endpoint)
 }
 
-fn tls(access: &Access) -> Result<ClientTlsConfig> {
+fn tls(access: &ServerAccess) -> Result<ClientTlsConfig> {
     let mut tls = match &access.ca_certificate {
         Some(path) => ClientTlsConfig::new().ca_certificate(Certificate::from_pem(fs_err::read(path)?)),
         None => ClientTlsConfig::new().with_native_roots(),
@@ -235,7 +235,7 @@ fn tls(access: &Access) -> Result<ClientTlsConfig> {
     }
 }
 
-fn metadata(access: &Access) -> MetadataMap {
+fn metadata(access: &ServerAccess) -> MetadataMap {
     let tool = ToolDetails { tool_name: "pyxc".to_owned(), tool_version: env!("CARGO_PKG_VERSION").to_owned() };
     let about = RequestMetadata {
         tool_details: Some(tool),

@@ -36,12 +36,12 @@ pub struct ServerSettings {
     pub instance: String,
     /// Whether the user named it, rather than the manifest alone.
     pub is_trusted: bool,
-    pub access: Access,
+    pub access: ServerAccess,
 }
 
 /// What the user has set for one server. It holds secrets, so it is not `Debug`.
 #[derive(Clone, Default)]
-pub struct Access {
+pub struct ServerAccess {
     instance: Option<String>,
     pub headers: Vec<CallHeader>,
     pub ca_certificate: Option<PathBuf>,
@@ -160,7 +160,7 @@ impl<'a> Choice<'a> {
     }
 }
 
-impl Access {
+impl ServerAccess {
     /// How many actions may be at the farm at once.
     pub fn jobs(&self) -> usize {
         self.jobs.unwrap_or(FARM_JOBS).into()
@@ -217,7 +217,7 @@ fn configuration_path() -> Option<PathBuf> {
 }
 
 /// The user's servers by address.
-fn read_configuration(inputs: &mut Inputs) -> Result<BTreeMap<String, Access>, Vec<Diagnostic>> {
+fn read_configuration(inputs: &mut Inputs) -> Result<BTreeMap<String, ServerAccess>, Vec<Diagnostic>> {
     inputs.variable("HOME");
     inputs.variable("XDG_CONFIG_HOME");
     let Some(path) = configuration_path() else { return Ok(BTreeMap::new()) };
@@ -228,7 +228,7 @@ fn read_configuration(inputs: &mut Inputs) -> Result<BTreeMap<String, Access>, V
     let servers = document::read(&document::open(&path)?, |file| {
         file.get("server").tables(|server| {
             let url = server.required("url").checked(|url| ServerAddress::parse(url).map(drop));
-            let access = Access::read(server, &path.with_file_name(""));
+            let access = ServerAccess::read(server, &path.with_file_name(""));
             Some((ServerAddress::parse(&url?.value).ok()?.to_string(), access))
         })
     });

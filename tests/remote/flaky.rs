@@ -36,6 +36,8 @@ enum Mishap {
     Pending(Option<Code>),
     /// Completes the operation with this status in its response.
     Fail(Code),
+    /// Has the real server lose the compiler and the command first.
+    Evict,
 }
 
 #[derive(Default)]
@@ -49,6 +51,7 @@ struct Script {
 #[derive(Clone)]
 struct Front {
     script: Arc<Mutex<Script>>,
+    server: Arc<Server>,
     real: Channel,
 }
 
@@ -62,8 +65,13 @@ impl Front {
             (script.mishaps.pop_front(), script.last_request.clone())
         };
         let pending = Operation { name: "operation".to_owned(), ..Default::default() };
+        if let Some(Mishap::Evict) = mishap {
+            self.server.files_with(b"compile-unit").iter().for_each(|path| std::fs::remove_file(path).unwrap());
+        }
         let updates = match mishap {
-            None => return Ok(ExecutionClient::new(self.real.clone()).execute(request).await?.map(StreamExt::boxed)),
+            None | Some(Mishap::Evict) => {
+                return Ok(ExecutionClient::new(self.real.clone()).execute(request).await?.map(StreamExt::boxed));
+            }
             Some(Mishap::Refuse(code)) => return Err(Status::new(code, "not now")),
             Some(Mishap::Defer) => {
                 let mut value = Vec::new();
@@ -130,8 +138,10 @@ fn the_farm_tries_again_as_the_protocol_says() {
     let (server, runtime) = (Server::farm(), tokio::runtime::Runtime::new().unwrap());
     let _entered = runtime.enter();
     let real = Channel::from_shared(server.url.replace("grpc", "http")).unwrap().connect_lazy();
-    let (front, incoming) =
-        (Front { script: Arc::default(), real }, TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap());
+    let (front, incoming) = (
+        Front { script: Arc::default(), server: server.into(), real },
+        TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap(),
+    );
     let url = format!("grpc://{}", incoming.local_addr().unwrap());
     runtime.spawn(tonic::transport::Server::builder().serve_with_incoming(front.clone(), incoming));
 
@@ -151,6 +161,7 @@ fn the_farm_tries_again_as_the_protocol_says() {
         (Mishap::Refuse(Code::Unavailable), 'E'),
         (Mishap::Fail(Code::Unavailable), 'E'),
         (Mishap::Fail(Code::FailedPrecondition), 'E'),
+        (Mishap::Evict, 'E'),
         (Mishap::Hangup, 'E'),
         (Mishap::Pending(None), 'E'),
         (Mishap::Pending(Some(Code::Internal)), 'W'),
