@@ -95,7 +95,7 @@ pub enum ArtifactKind {
     StaticLibrary,
     SharedLibrary,
     Header,
-    /// It runs the test whose number is its one argument.
+    /// It runs the test whose number is its first argument.
     Tests,
 }
 

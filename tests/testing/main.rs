@@ -147,8 +147,11 @@ def test_daemon():
     setuid(65534)
 def test_child_returns_too(): fork()
 "#;
+    // Names that the executable's own start needs from C.
+    let namesakes = "export def open() -> int: return 1\nexport def close(): assert False\n";
     let top_level = "from stdlib.stdlib import exit\nexit(0)\ndef test_unreached(): pass\n";
     let project = Project::new(&[("src/early.pyxc", early), ("src/sound.pyxc", sound), ("src/top.pyxc", top_level)]);
+    project.write("src/namesakes.pyxc", namesakes);
     for (options, profile) in [(&["test"][..], "dev"), (&["test", "--release"], "release")] {
         let result = project.pyxc(options).exits(1).says("2 passed; 6 failed");
         assert_eq!(result.stdout.matches("FAILED (exited before it returned)").count(), 6, "{}", result.stdout);
