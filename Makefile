@@ -5,7 +5,7 @@ PYXC := $(TARGET)/release/pyxc
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 DIST := pyxc-$(VERSION)-x86_64-linux
 
-TEST_PACKAGES := bubblewrap gdb git libclang-common-@-dev libclang1-@ libsqlite3-dev openssl perl \
+TEST_PACKAGES := bubblewrap clang-@ gdb git libclang1-@ libsqlite3-dev openssl perl \
 	pkg-config python3 python3-pip strace unzip valgrind
 
 .PHONY: release demo test bench dist

@@ -79,7 +79,8 @@ impl Native {
         }
         let (toolchain, ()) = rayon::join(|| pipeline.toolchain(), || Headers::preload(&pipeline.store));
         let Some(toolchain) = pipeline.accept(toolchain) else { return };
-        let reader = self.reader.insert(Headers::new(pipeline.store.clone(), toolchain.clone()));
+        let reader =
+            self.reader.insert(Headers::new(pipeline.store.clone(), toolchain.clone(), compile_options(pipeline)));
         let open = |(index, request): (usize, &crate::modules::HeaderRequest)| {
             let (_, settings) = self.settings.iter().find(|(package, _)| *package == request.package)?;
             let opened = pipeline.timeline.time(Phase::C, &request.spelling, || {
@@ -112,11 +113,7 @@ impl Native {
             Some((input_name(*before, position), path.clone(), self.settings.first()?))
         }));
         let toolchain = if files.is_empty() { return None } else { pipeline.accept(pipeline.toolchain())? };
-        let options = c::CompileOptions {
-            opt_level: plan.codegen.as_ref()?.opt_level,
-            debug: plan.detail.debug,
-            cpu: plan.cpu.clone(),
-        };
+        let options = compile_options(pipeline);
         let compiler =
             c::Compiler { toolchain, store: &pipeline.store, project_root: &plan.root().folder, options: &options };
         if let Some(folder) = &plan.folder {
@@ -165,6 +162,13 @@ impl Native {
             .filter(move |name| !defined.contains(name))
             .map(String::as_str)
     }
+}
+
+/// For C sources and imported headers alike.
+fn compile_options(pipeline: &Pipeline) -> c::CompileOptions {
+    let plan = pipeline.plan;
+    let opt_level = plan.codegen.as_ref().map_or(plan.opt_level, |options| options.opt_level);
+    c::CompileOptions { opt_level, debug: plan.detail.debug, cpu: plan.cpu.clone() }
 }
 
 fn compile(

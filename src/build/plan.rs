@@ -67,7 +67,9 @@ pub(super) struct Plan {
     pub callable_entries: usize,
     /// `None` if no code is generated.
     pub codegen: Option<backend::Options>,
-    /// For C sources.
+    /// For headers, where no code is generated.
+    pub opt_level: u8,
+    /// For C sources and headers.
     pub cpu: Option<String>,
     pub is_native: bool,
     pub detail: Detail,
@@ -149,6 +151,7 @@ impl Plan {
         let mut plan = Self {
             folder: Some(BuildFolder::beside(&request.manifest)),
             include: include_folders(&request.include, inputs),
+            opt_level,
             cpu: (cpu != Cpu::default()).then(|| cpu.name().to_owned()),
             is_native: profile.cpu.value == "native",
             codegen: generates.then(|| codegen(opt_level, debug, profile.backend, cpu, Pipeline::Fitted)),

@@ -32,7 +32,7 @@ pub struct Compiler<'a> {
     pub options: &'a CompileOptions,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct CompileOptions {
     pub opt_level: u8,
     pub debug: bool,
@@ -88,16 +88,29 @@ pub(super) enum CSource<'a> {
     Generated(&'a str),
 }
 
-impl Compiler<'_> {
-    pub fn compile(&self, source: &Path, settings: &Settings) -> Compiled {
-        let compiled = self.job(source, settings).run(self.store);
-        // LLVM may know a processor that an older C compiler does not. Generic code runs on it too.
-        let rejects_cpu = |error: &Diagnostic| self.options.cpu.is_some() && error.message.contains("'-march='");
-        if compiled.result.as_ref().is_err_and(rejects_cpu) {
-            return Compiler { options: &CompileOptions { cpu: None, ..*self.options }, ..*self }
-                .compile(source, settings);
+impl CompileOptions {
+    pub(super) fn flags(&self) -> Vec<Flag> {
+        let cpu = self.cpu.as_ref().map(|cpu| format!("-march={cpu}"));
+        Flag::parse([Some(format!("-O{}", self.opt_level)), self.debug.then(|| "-g".into()), cpu].iter().flatten())
+    }
+
+    /// LLVM may know a processor that an older C compiler does not. Generic code runs on it too.
+    pub(super) fn run(&self, compile: impl Fn(&Self) -> Compiled) -> Compiled {
+        let compiled = compile(self);
+        if self.cpu.is_some() && compiled.result.as_ref().is_err_and(|error| rejects_cpu(&error.message)) {
+            return compile(&Self { cpu: None, ..*self });
         }
         compiled
+    }
+}
+
+pub(super) fn rejects_cpu(message: &str) -> bool {
+    message.contains("'-march='") || message.contains("unknown target CPU")
+}
+
+impl Compiler<'_> {
+    pub fn compile(&self, source: &Path, settings: &Settings) -> Compiled {
+        self.options.run(|options| Compiler { options, ..*self }.job(source, settings).run(self.store))
     }
 
     /// The source's entry in `compile_commands.json`.
@@ -112,13 +125,7 @@ impl Compiler<'_> {
     }
 
     fn job<'a>(&'a self, source: &'a Path, settings: &'a Settings) -> Job<'a> {
-        let CompileOptions { opt_level, debug, cpu } = self.options;
-        let words = [
-            Some(format!("-O{opt_level}")),
-            debug.then(|| "-g".into()),
-            cpu.as_ref().map(|cpu| format!("-march={cpu}")),
-        ];
-        let flags = [Flag::parse(words.iter().flatten()), settings.flags.clone(), user_flags(self.toolchain)].concat();
+        let flags = [self.options.flags(), settings.flags.clone(), user_flags(self.toolchain)].concat();
         let route = route(self.project_root, &settings.root).filter(|_| !settings.is_git);
         let debug_root = match route {
             _ if settings.root == self.project_root => ".".into(),
@@ -193,7 +200,8 @@ impl Job<'_> {
         let paths = paths.into_iter().filter(|path| output.status.success() || inputs.path(path) != Stamp::Absent);
         let read = |path: PathBuf| (path.clone(), std::fs::read(path).unwrap_or_default());
         let mut files: Vec<_> = paths.map(read).collect();
-        if output.status.success() && files.iter().any(|(_, text)| has_assembler_directive(text)) {
+        let assembles = self.flags.iter().all(|flag| flag.switch() != Some("-E"));
+        if output.status.success() && assembles && files.iter().any(|(_, text)| has_assembler_directive(text)) {
             files.extend(self.assembler_inputs(scratch.path())?.into_iter().map(read));
         }
         let footprint = request.trace(text, start, &files);
@@ -256,7 +264,7 @@ impl Job<'_> {
         command.output().with_context(|| format!("cannot run the C compiler {}", command.get_program().display()))
     }
 
-    fn command(&self) -> Command {
+    pub fn command(&self) -> Command {
         let driver = self.toolchain.command();
         let mut command = Command::new(driver.get_program());
         command.args(driver.get_args().take_while(|word| !is_option(word)));
@@ -285,16 +293,11 @@ impl Job<'_> {
     }
 
     fn failure(&self, errors: Vec<Diagnostic>, output: &str) -> Diagnostic {
-        let mut errors = errors.into_iter();
-        let Some(first) = errors.next() else {
-            let name = match self.source {
-                CSource::File(path) => display_path(path),
-                CSource::Generated(_) => "generated code".into(),
-            };
-            return Diagnostic::error(format!("the C compiler failed on {name}")).note(output.trim());
+        let name = match self.source {
+            CSource::File(path) => display_path(path),
+            CSource::Generated(_) => "generated code".into(),
         };
-        let rest = errors.map(|error| (error.primary.map(|label| label.excerpt), format!("error: {}", error.message)));
-        messages::with_errors(first, rest)
+        messages::failure(errors, output, &name)
     }
 }
 

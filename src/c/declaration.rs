@@ -132,6 +132,8 @@ pub struct Record {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Interior {
     pub has_volatile: bool,
+    /// It holds only padding, so it takes no room on the stack.
+    pub is_empty: bool,
     /// Left out for a record that is too large for registers.
     pub parts: Vec<Part>,
 }
@@ -166,6 +168,12 @@ pub struct Field {
     pub bit_offset: u64,
     /// For a bit-field.
     pub bit_width: Option<u32>,
+}
+
+impl Part {
+    pub fn overlaps_eightbyte(&self, start: u64) -> bool {
+        self.size > 0 && self.offset < start + 8 && start < self.offset + self.size
+    }
 }
 
 impl Qualifiers {

@@ -4,25 +4,14 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-const FOLDER_OPTIONS: [&str; 4] = ["-I", "-iquote", "-isystem", "-idirafter"];
+const FOLDER_OPTIONS: [&str; 5] = ["-Wp,-I", "-I", "-iquote", "-isystem", "-idirafter"];
 const PRELUDE_OPTIONS: [&str; 2] = ["-include", "-imacros"];
 const MACRO_OPTIONS: [&str; 2] = ["-D", "-U"];
 
-/// Switches that change a type's layout or a predefined macro, and that gcc and clang spell alike.
-const LANGUAGE_SWITCHES: [&str; 12] = [
-    "-pthread",
-    "-fshort-enums",
-    "-fshort-wchar",
-    "-fpack-struct",
-    "-fsigned-char",
-    "-funsigned-char",
-    "-fms-extensions",
-    "-mms-bitfields",
-    "-msse",
-    "-mssse3",
-    "-mavx",
-    "-march=",
-];
+/// Switches that only ask for further output, which a header has no use for.
+const OUTPUT_SWITCHES: [&str; 8] =
+    ["-g", "-M", "-Wp,-M", "-save-temps", "--coverage", "-ftest-coverage", "-fprofile-arcs", "-fstack-usage"];
+const RULE_OPTIONS: [&str; 3] = ["-MF", "-MT", "-MQ"];
 
 /// An option with its value, whether it was written as one word or as two.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
@@ -41,7 +30,7 @@ impl Flag {
         let mut flags = Vec::new();
         while let Some(word) = words.next() {
             let word = word.as_ref();
-            let mut options = FOLDER_OPTIONS.iter().chain(&PRELUDE_OPTIONS).chain(&MACRO_OPTIONS);
+            let mut options = FOLDER_OPTIONS.iter().chain(&PRELUDE_OPTIONS).chain(&MACRO_OPTIONS).chain(&RULE_OPTIONS);
             flags.push(
                 match options.find_map(|option| Some((option, word.as_bytes().strip_prefix(option.as_bytes())?))) {
                     Some((option, b"")) => {
@@ -57,7 +46,7 @@ impl Flag {
 
     pub fn words(&self) -> Vec<OsString> {
         match &self.value {
-            Some(value) if self.option.len() == 2 && !value.is_empty() => {
+            Some(value) if (self.option.len() == 2 || self.option == "-Wp,-I") && !value.is_empty() => {
                 vec![[self.option.as_ref(), value.as_os_str()].into_iter().collect()]
             }
             value => [self.option.clone().into()].into_iter().chain(value.clone()).collect(),
@@ -90,7 +79,12 @@ impl Flag {
     }
 
     pub fn affects_headers(&self) -> bool {
-        self.value.is_some() || LANGUAGE_SWITCHES.iter().any(|switch| self.option.starts_with(switch))
+        !OUTPUT_SWITCHES.iter().any(|switch| self.option.starts_with(switch))
+    }
+
+    /// The whole word, if it has no value of its own.
+    pub fn switch(&self) -> Option<&str> {
+        self.value.is_none().then_some(&self.option)
     }
 
     /// The same flag for a compiler that runs elsewhere than in `base`.

@@ -1,41 +1,50 @@
 //! One imported header, as a set of remembered questions. libclang runs only for a question that is new.
 //!
-//! Invariant: every stored answer comes from the very bytes that the fingerprint names.
+//! Invariant: every stored answer comes from the very text that the fingerprint names.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use compact_str::CompactString;
+use compact_str::{CompactString, format_compact};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::compile::{CSource, CompiledObject, Job};
-use super::convert::{Names, Parsed, Reading};
+use super::agreement::{self, Refusals};
+use super::clang::Libclang;
+use super::compile::CompiledObject;
+use super::convert::{Names, Parsed};
 use super::declaration::{Declaration, Record, RecordName, Shim};
-use super::flags::Flag;
-use super::footprint::{Footprint, Request};
-use super::headers::HeadersReport;
-use super::messages;
-use crate::cache::{Inputs, Key, Stamp, Store};
+use super::dialect::Dialect;
+use super::preprocess::{Preprocessed, Setup};
+use crate::cache::{Inputs, Key, PYXC_BUILD, Stamp};
 use crate::diagnostic::{Diagnostic, display_path};
-use crate::toolchain::Toolchain;
 
 pub struct Header {
     import: Import,
     fingerprint: Key,
     names: Names,
+    refusals: Refusals,
     state: Mutex<State>,
 }
 
 /// A header that has been found, and all that is needed to read it.
 pub(super) struct Import {
     pub path: PathBuf,
-    pub flags: Vec<Flag>,
-    pub request: Request,
-    pub reading: Reading,
-    pub store: Arc<Store>,
-    pub toolchain: Arc<Toolchain>,
+    /// Stands for the header and its flags, wherever the tree is.
+    pub name: Key,
+    /// What includes it, unless a flag does.
+    pub text: String,
+    pub setup: Setup,
+    pub libclang: Libclang,
+}
+
+#[derive(Default)]
+pub struct HeadersReport {
+    pub inputs: Inputs,
+    /// The headers that libclang parsed.
+    pub parsed: usize,
+    /// The declarations and record layouts that were converted rather than found in the store.
+    pub converted: usize,
 }
 
 #[derive(Default)]
@@ -57,23 +66,31 @@ struct Answers {
 
 impl Header {
     pub(super) fn open(import: Import, inputs: &mut Inputs) -> Result<Self, Diagnostic> {
-        let Import { request, store, .. } = &import;
-        let mut state = State::default();
-        let recalled = request.recall(store, inputs).ok().and_then(|key| Some((key, store.get_value(key)?)));
-        let (fingerprint, names) = match recalled {
-            Some(known) => known,
+        let (store, mut state) = (&import.setup.store, State::default());
+        // While no file is touched, not even the stored text need be read.
+        let shortcut = Key::of(&(import.key(), import.setup.root.as_os_str()));
+        let known = store.get_value::<(Key, Inputs)>(shortcut).filter(|(_, stamps)| stamps.hold());
+        let known = known.and_then(|(fingerprint, stamps)| Some((fingerprint, store.get_value(fingerprint)?, stamps)));
+        let (fingerprint, (names, refusals)) = match known {
+            Some((fingerprint, contents, stamps)) => {
+                inputs.extend(&stamps);
+                (fingerprint, contents)
+            }
             None => {
-                let (parsed, footprint) = import.parse(inputs)?;
-                let (fingerprint, names) = (request.result_key(&footprint), parsed.names());
-                store.put_value(fingerprint, &names)?;
-                request.remember(store, &footprint, inputs)?;
-                state.parsed = Some(parsed);
-                state.report.parsed += 1;
-                (fingerprint, names)
+                let mut stamps = Inputs::default();
+                let text = import.preprocess(&mut stamps);
+                inputs.extend(&stamps);
+                let (text, fingerprint) = text?;
+                let contents = match store.get_value(fingerprint) {
+                    Some(contents) => contents,
+                    None => import.survey(&text, fingerprint, &mut state)?,
+                };
+                store.put_value(shortcut, &(fingerprint, stamps))?;
+                (fingerprint, contents)
             }
         };
         state.answers = store.get_value(answers_key(fingerprint)).unwrap_or_default();
-        Ok(Self { import, fingerprint, names, state: Mutex::new(state) })
+        Ok(Self { import, fingerprint, names, refusals, state: Mutex::new(state) })
     }
 
     /// Changes whenever any answer could. Read it after asking: once there is [`Self::trouble`], it is one that no
@@ -122,8 +139,7 @@ impl Header {
 
     /// One object with these shims. It also holds the header's `static` variables, so a program should ask once.
     pub fn shim_object(&self, shims: &[Shim]) -> Result<CompiledObject, Diagnostic> {
-        let Import { flags, request, reading, store, toolchain, .. } = &self.import;
-        let mut text = reading.text.clone();
+        let mut text = self.import.text.clone();
         // The `extern` gives an `inline` function a body. All give way to a C source that includes the same header.
         for name in &self.names.definitions {
             text += &format!("#undef {name}\nextern __typeof__({name}) {name} __attribute__((weak));\n");
@@ -131,9 +147,7 @@ impl Header {
         for Shim { symbol, name, .. } in BTreeSet::from_iter(shims) {
             text += &format!("__attribute__((weak)) void *{symbol}(void) {{ return (void *)&({name}); }}\n");
         }
-        let flags = [Flag::parse(["-std=gnu17", "-O2", "-w"]), flags.clone()].concat();
-        let job = Job { toolchain, root: &request.root, flags, source: CSource::Generated(&text), debug_root: None };
-        let compiled = job.run(store);
+        let compiled = self.import.setup.run(&text, &[]);
         self.state.lock().report.inputs.extend(&compiled.inputs);
         compiled.result.map_err(|error| error.note(format!("while compiling the code in {}", self.import.display())))
     }
@@ -142,7 +156,7 @@ impl Header {
         let mut state = self.state.lock();
         if std::mem::take(&mut state.has_new_answers) {
             // If they are lost, they are converted again.
-            let _ = self.import.store.put_value(answers_key(self.fingerprint), &state.answers);
+            let _ = self.import.setup.store.put_value(answers_key(self.fingerprint), &state.answers);
         }
         state.parsed = None;
         report.inputs.extend(&state.report.inputs);
@@ -177,30 +191,60 @@ impl Header {
         match &mut state.parsed {
             Some(parsed) => Ok(parsed),
             empty => {
-                let (parsed, footprint) = self.import.parse(&mut state.report.inputs)?;
-                state.report.parsed += 1;
-                if self.import.request.result_key(&footprint) != self.fingerprint {
+                let (text, fingerprint) = self.import.preprocess(&mut state.report.inputs)?;
+                if fingerprint != self.fingerprint {
                     let message = format!("{} changed during the build", self.import.display());
                     return Err(Diagnostic::error(message).help("build again"));
                 }
-                Ok(empty.insert(parsed))
+                let parsed = empty.insert(self.import.parse(&text, &mut state.report)?);
+                parsed.refusals = self.refusals.clone();
+                Ok(parsed)
             }
         }
     }
 }
 
 impl Import {
-    /// On failure, adds to `inputs` the files that led to it.
-    fn parse(&self, inputs: &mut Inputs) -> Result<(Parsed, Footprint), Diagnostic> {
-        let parsed = Parsed::new(&self.reading)?;
-        let footprint = self.request.trace(&self.reading.text, &self.path, &parsed.files());
-        let problems = parsed.problems();
-        let Some(first) = problems.first() else { return Ok((parsed, footprint)) };
-        inputs.extend(&footprint.stamps(&self.request.root));
-        let summary = Diagnostic::error(format!("the header {} has an error: {}", self.display(), first.message));
-        let errors =
-            problems.into_iter().map(|error| (messages::excerpt(&error.path, error.line, error.column), error.message));
-        Err(messages::with_errors(summary, errors))
+    fn key(&self) -> Key {
+        Key::of(&(PYXC_BUILD, self.name, &self.setup.options, self.setup.toolchain.identity(), &self.libclang))
+    }
+
+    /// With its fingerprint.
+    fn preprocess(&self, inputs: &mut Inputs) -> Result<(Preprocessed, Key), Diagnostic> {
+        let text = self.setup.preprocess(&self.text, inputs).map_err(|error| self.blamed(error))?;
+        let fingerprint = Key::of(&(self.key(), text.key));
+        Ok((text, fingerprint))
+    }
+
+    fn parse(&self, text: &Preprocessed, report: &mut HeadersReport) -> Result<Parsed, Diagnostic> {
+        report.parsed += 1;
+        let shim_prefix = format_compact!("__pyxc_c_{:.12}_", self.name.to_string());
+        Parsed::new(text, Dialect::new(text, &self.setup.flags), self.libclang.clone(), shim_prefix)
+    }
+
+    /// Reads a text that is new, and stores what holds for all questions about it.
+    fn survey(
+        &self,
+        text: &Preprocessed,
+        fingerprint: Key,
+        state: &mut State,
+    ) -> Result<(Names, Refusals), Diagnostic> {
+        let parsed = state.parsed.insert(self.parse(text, &mut state.report)?);
+        parsed.refusals =
+            agreement::judge(&self.setup, &text.code, &parsed.claims()).map_err(|error| self.blamed(error))?;
+        let contents = (parsed.names(), parsed.refusals.clone());
+        self.setup.store.put_value(fingerprint, &contents)?;
+        Ok(contents)
+    }
+
+    /// The C compiler's error, as one that can be shown at the import.
+    fn blamed(&self, mut error: Diagnostic) -> Diagnostic {
+        let summary = format!("the header {} has an error: {}", self.display(), error.message);
+        let (message, place) = (std::mem::replace(&mut error.message, summary), error.primary.take());
+        match place {
+            Some(place) => error.related(place.excerpt, message),
+            None => error,
+        }
     }
 
     fn display(&self) -> String {

@@ -1,20 +1,18 @@
 //! The headers of one build: finds each, and shares it between the modules that import it.
 
-use std::ffi::OsString;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use compact_str::format_compact;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::clang::Libclang;
-use super::compile::user_flags;
-use super::convert::Reading;
+use super::compile::{CompileOptions, user_flags};
 use super::flags::Flag;
-use super::footprint::{Request, portable};
-use super::header::{Header, Import};
+use super::footprint::portable;
+use super::header::{Header, HeadersReport, Import};
+use super::preprocess::Setup;
 use super::settings::Settings;
 use crate::cache::{Inputs, Key, PYXC_BUILD, Stamp, Store};
 use crate::diagnostic::{Diagnostic, display_path};
@@ -26,25 +24,19 @@ type Memo<K> = Mutex<FxHashMap<K, Arc<OnceLock<Opened>>>>;
 pub struct Headers {
     store: Arc<Store>,
     toolchain: Arc<Toolchain>,
+    options: CompileOptions,
     libclang: OnceLock<Result<Libclang, Diagnostic>>,
     by_import: Memo<(String, PathBuf, Key)>,
     by_request: Memo<(Key, Option<PathBuf>)>,
     inputs: Mutex<Inputs>,
 }
 
-#[derive(Default)]
-pub struct HeadersReport {
-    pub inputs: Inputs,
-    /// The headers that libclang parsed.
-    pub parsed: usize,
-    /// The declarations and record layouts that were converted rather than found in the store.
-    pub converted: usize,
-}
-
 impl Headers {
-    pub fn new(store: Arc<Store>, toolchain: Arc<Toolchain>) -> Self {
+    pub fn new(store: Arc<Store>, toolchain: Arc<Toolchain>, options: CompileOptions) -> Self {
+        // Debug information changes no declaration, and would name the folder.
+        let options = CompileOptions { debug: false, ..options };
         let (libclang, by_import, by_request, inputs) = Default::default();
-        Self { store, toolchain, libclang, by_import, by_request, inputs }
+        Self { store, toolchain, options, libclang, by_import, by_request, inputs }
     }
 
     /// Loads libclang if the store has never seen a header, for a caller that has other things to wait for.
@@ -86,7 +78,7 @@ impl Headers {
         };
         let path: PathBuf = places[found].components().collect();
 
-        // A header that is searched for must be found by clang too, or its `#include_next` would go astray.
+        // A header that is searched for must be found by the compiler too, or its `#include_next` would go astray.
         let is_searched = found > 0 && !spelling.contains(['>', '\n']) && !flags.iter().any(Flag::is_for_quotes_only);
         let text = if is_searched { format!("#include <{spelling}>\n") } else { String::new() };
         flags.extend((!is_searched).then(|| Flag::new("-include", &path)));
@@ -98,18 +90,9 @@ impl Headers {
         once(&self.by_request, (name, is_private.then(|| root.clone())), || {
             let root = if is_private { root } else { Path::new("/") };
             let libclang = self.libclang.get_or_init(|| self.locate_libclang(inputs)).clone()?;
-            let folders = clang_folders(system_folders, &libclang);
-            let request = Request::new(Key::of(&(name, self.toolchain.identity(), &libclang)), root, &flags, &folders);
-            let (preludes, others): (Vec<_>, Vec<_>) = flags.iter().partition(|flag| flag.is_prelude());
-            let reading = Reading {
-                libclang,
-                text,
-                arguments: clang_arguments(&others, &folders),
-                preludes: preludes.into_iter().flat_map(Flag::words).collect(),
-                shim_prefix: format_compact!("__pyxc_c_{:.12}_", name.to_string()),
-            };
-            let (store, toolchain) = (self.store.clone(), self.toolchain.clone());
-            Header::open(Import { path, flags, request, reading, store, toolchain }, inputs).map(Arc::new)
+            let (store, toolchain, options) = (self.store.clone(), self.toolchain.clone(), self.options.clone());
+            let setup = Setup { store, toolchain, root: root.to_owned(), options, flags };
+            Header::open(Import { path, name, text, setup, libclang }, inputs).map(Arc::new)
         })
     }
 
@@ -146,32 +129,4 @@ fn not_found(spelling: &str, places: &[PathBuf]) -> Diagnostic {
         .note(format!("tried:\n{}", tried.join("\n")))
         .suggest(&name, entries.filter_map(|entry| entry.file_name().into_string().ok()))
         .help("install the library's development package, or add the header's folder to `include` under `[c]`")
-}
-
-/// The C compiler's folders. Its own `stddef.h` and intrinsics use builtins that clang may lack, so clang's take
-/// their place, and they move to the end.
-fn clang_folders(system_folders: &[PathBuf], libclang: &Libclang) -> Vec<PathBuf> {
-    let mut folders = system_folders.to_vec();
-    let is_compilers = |folder: &PathBuf| ["stddef.h", "xmmintrin.h"].iter().all(|name| folder.join(name).is_file());
-    let position = folders.iter().position(is_compilers);
-    let displaced = position.map(|position| folders.remove(position));
-    folders.insert(position.unwrap_or(0), libclang.own_headers().to_owned());
-    folders.extend(displaced);
-    folders
-}
-
-fn clang_arguments(flags: &[&Flag], folders: &[PathBuf]) -> Vec<OsString> {
-    let fixed = [
-        "-xc",
-        "-std=gnu17",
-        "-nostdinc",
-        "-Wno-everything",
-        "-fno-spell-checking",
-        // Otherwise `malloc` would have clang's own type, in which `size_t` is lost.
-        "-fno-builtin",
-        // Otherwise each parse would search the machine for installations of gcc.
-        "--gcc-toolchain=/dev/null",
-    ];
-    let folders = folders.iter().flat_map(|folder| Flag::new("-isystem", folder).words());
-    fixed.map(OsString::from).into_iter().chain(flags.iter().flat_map(|flag| flag.words())).chain(folders).collect()
 }

@@ -53,7 +53,13 @@ pub fn parse(output: &str, root: &Path) -> Vec<Diagnostic> {
     diagnostics
 }
 
-/// `summary`, followed by the first few errors of one compiler run.
-pub fn with_errors(summary: Diagnostic, errors: impl Iterator<Item = (Option<Excerpt>, String)>) -> Diagnostic {
-    errors.take(MOST_ERRORS).fold(summary, |summary, (place, message)| attach(summary, place, &message))
+/// The first few `errors` in the `output` of a run that failed on `name`, as one.
+pub fn failure(errors: Vec<Diagnostic>, output: &str, name: &str) -> Diagnostic {
+    let mut errors = errors.into_iter();
+    let Some(first) = errors.next() else {
+        return Diagnostic::error(format!("the C compiler failed on {name}")).note(output.trim());
+    };
+    errors.take(MOST_ERRORS).fold(first, |first, error| {
+        attach(first, error.primary.map(|label| label.excerpt), &format!("error: {}", error.message))
+    })
 }

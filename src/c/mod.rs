@@ -2,10 +2,12 @@
 
 #![allow(non_upper_case_globals, reason = "patterns name libclang's constants")]
 
+mod agreement;
 mod clang;
 mod compile;
 mod convert;
 pub mod declaration;
+mod dialect;
 mod flags;
 mod footprint;
 mod generate;
@@ -13,6 +15,7 @@ mod header;
 mod headers;
 mod messages;
 mod pkg_config;
+mod preprocess;
 mod settings;
 
 pub use compile::{CompileOptions, CompiledObject, Compiler};

@@ -1,6 +1,9 @@
 //! Importing C headers: real libraries, laziness, and when a header is read again.
 //! What each kind of declaration becomes is in `fixtures/conformance/headers`.
 
+mod agreement;
+#[path = "../support/clang.rs"]
+mod clang;
 mod layouts;
 #[path = "../support/mod.rs"]
 mod support;
@@ -131,18 +134,13 @@ fn a_missing_libclang_says_what_to_install() {
 }
 
 #[test]
-fn another_libclang_needs_its_own_headers_and_parses_again() {
+fn another_libclang_is_found_under_condas_name_and_parses_again() {
     let project = Project::new(&[("src/main.pyxc", SHOW_VALUE), ("src/value.h", "#define VALUE 1\n")]);
-    support::write(&project.path("llvm/lib/libclang.so"), fs::read(loaded_libclang(&project).unwrap()).unwrap());
+    support::write(&project.path("llvm/lib/libclang.so.13"), fs::read(loaded_libclang(&project).unwrap()).unwrap());
     let build = || run(project.command(&["build", "--message-format", "json"]).env("LIBCLANG_PATH", "llvm/lib"));
-    let mut on_a_new_machine = project.command(&["build"]);
-    on_a_new_machine.env("LIBCLANG_PATH", "llvm/lib").env("PYXC_CACHE_DIR", project.path("../other cache"));
-    run(&mut on_a_new_machine).exits(1).says("stddef.h").says("libclang-common");
-
-    project.write("llvm/lib/clang/99/include/stddef.h", "");
     assert_eq!(header_work(&build().did(1, 0, false)), (1, 1));
 
-    project.write("llvm/lib/libclang.so", "not a library");
+    project.write("llvm/lib/libclang.so.13", "not a library");
     build().exits(1).says("cannot load libclang");
 }
 
@@ -271,7 +269,7 @@ fn an_error_in_a_header_shows_the_import_and_the_line() {
             .exits(1)
             .says("src/main.pyxc:1:")
             .says("src/value.h:2:10")
-            .says("'inner.h' file not found");
+            .says("inner.h: No such file");
     }
     project.write("second/inner.h", "#define VALUE 1\nint broken(widget w);\n");
     project.pyxc(&["build"]).exits(1).says("second/inner.h:2:12").says("int broken(widget w);");

@@ -58,6 +58,8 @@ impl<'t> Cursor<'t> {
         is_definition -> bool = is_set: clang_isCursorDefinition;
         /// It has neither a tag nor a typedef name.
         is_anonymous -> bool = is_set: clang_Cursor_isAnonymous;
+        /// clang found an error in it.
+        is_invalid -> bool = is_set: clang_isInvalidDeclaration;
         is_inline -> bool = is_set: clang_Cursor_isFunctionInlined;
         is_function_like -> bool = is_set: clang_Cursor_isMacroFunctionLike;
         is_thread_local -> bool = is_set: clang_getCursorTLSKind;
@@ -173,17 +175,11 @@ fn unless_negative<T>(number: impl TryInto<T>) -> Option<T> {
 
 /// # Safety
 /// `string` comes straight from libclang, and is not used again.
-pub(super) unsafe fn take_bytes<T>(string: CXString, copy: impl FnOnce(&[u8]) -> T) -> T {
+pub(super) unsafe fn take_text(string: CXString) -> CompactString {
     unsafe {
         let start = call!(clang_getCString(string));
-        let value = copy(if start.is_null() { &[] } else { CStr::from_ptr(start).to_bytes() });
+        let text = CompactString::from_utf8_lossy(if start.is_null() { &[] } else { CStr::from_ptr(start).to_bytes() });
         call!(clang_disposeString(string));
-        value
+        text
     }
-}
-
-/// # Safety
-/// As for [`take_bytes`].
-pub(super) unsafe fn take_text(string: CXString) -> CompactString {
-    unsafe { take_bytes(string, CompactString::from_utf8_lossy) }
 }

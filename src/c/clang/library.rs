@@ -2,12 +2,13 @@
 //!
 //! clang-sys has a loader, but it runs `llvm-config` and walks `/usr/lib`, which takes as long as the parse.
 
-use std::ffi::{CStr, CString, OsString, c_void};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::OsString;
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use clang_sys::Functions;
+use libloading::Library;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{Inputs, Stamp};
@@ -24,7 +25,6 @@ static FUNCTIONS: OnceLock<Result<Functions, String>> = OnceLock::new();
 pub struct Libclang {
     path: OsString,
     stamp: Stamp,
-    own_headers: OsString,
     #[serde(skip)]
     why_gone: Option<Diagnostic>,
 }
@@ -44,28 +44,12 @@ impl Libclang {
                 None => missing,
             });
         };
-        let own_headers = own_headers(&path, inputs).ok_or_else(|| {
-            Diagnostic::error(format!("libclang at {} lacks its own headers, such as `stddef.h`", path.display())).help(
-                "install those of the same version (`apt install libclang-common-VERSION-dev` on Debian and Ubuntu, \
-                 `dnf install clang-resource-filesystem clang-libs` on Fedora)",
-            )
-        })?;
-        Ok(Self {
-            stamp: Stamp::of_own_file(&path),
-            path: path.into(),
-            own_headers: own_headers.into(),
-            why_gone: None,
-        })
+        Ok(Self { stamp: Stamp::of_own_file(&path), path: path.into(), why_gone: None })
     }
 
     /// This installation, as a name for its stored answers only.
     pub fn gone(self, why: Diagnostic) -> Self {
         Self { why_gone: Some(why), ..self }
-    }
-
-    /// The folder of `stddef.h` and the other headers that belong to a compiler.
-    pub fn own_headers(&self) -> &Path {
-        Path::new(&self.own_headers)
     }
 
     pub fn load(&self) -> Result<(), Diagnostic> {
@@ -84,28 +68,19 @@ pub(super) fn functions() -> &'static Functions {
 
 fn search(inputs: &mut Inputs) -> Option<PathBuf> {
     let loader_path = inputs.variable("LD_LIBRARY_PATH").unwrap_or_default();
+    let conda = inputs.variable("CONDA_PREFIX").map(|prefix| Path::new(&prefix).join("lib"));
     let versioned = newest_first(Path::new("/usr/lib"), inputs, |name| name.starts_with("llvm"));
     std::env::split_paths(&loader_path)
         .filter(|folder| folder.is_absolute())
         .chain(versioned.into_iter().map(|prefix| prefix.join("lib")))
         .chain(USUAL_FOLDERS.map(PathBuf::from))
+        .chain(conda)
         .find_map(|folder| library_in(&folder, inputs))
 }
 
 fn library_in(folder: &Path, inputs: &mut Inputs) -> Option<PathBuf> {
     let is_library = |name: &str| name.starts_with("libclang") && name.contains(".so") && !name.contains("-cpp");
     newest_first(folder, inputs, is_library).into_iter().find(|path| path.is_file())
-}
-
-fn own_headers(library: &Path, inputs: &mut Inputs) -> Option<PathBuf> {
-    let wanted = version(&library.file_name()?.to_string_lossy());
-    let parents =
-        library.ancestors().skip(1).take(2).flat_map(|folder| [folder.join("clang"), folder.join("lib/clang")]);
-    parents.into_iter().find_map(|parent| {
-        let versions = newest_first(&parent, inputs, |name| wanted.is_none() || version(name) == wanted);
-        let mut folders = versions.into_iter().map(|folder| folder.join("include"));
-        folders.find(|folder| inputs.path(&folder.join("stddef.h")) != Stamp::Absent)
-    })
 }
 
 /// The entries of `folder` that are `wanted`, by the version in their names.
@@ -118,24 +93,22 @@ fn newest_first(folder: &Path, inputs: &mut Inputs, wanted: impl Fn(&str) -> boo
     names.iter().map(|name| folder.join(name)).collect()
 }
 
-/// The first number in a name. The 1 of `libclang.so.1` is no version of clang.
+/// The first number in a name. Those of `libclang.so.1` and `libclang.so.13` are no versions of clang: each
+/// names an interface that many releases share.
 fn version(name: &str) -> Option<u32> {
-    name.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok()).filter(|&major| major > 1)
+    name.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok()).filter(|&major| major > 13)
 }
 
 fn bind(path: &Path) -> Result<Functions, String> {
-    let path = CString::new(path.as_os_str().as_bytes()).map_err(|error| error.to_string())?;
-    // SAFETY: the path ends in NUL, and the library is never unloaded.
-    let library = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_LOCAL) };
-    if library.is_null() {
-        // SAFETY: after a failure, `dlerror` gives this thread's message.
-        return Err(unsafe { CStr::from_ptr(libc::dlerror()) }.to_string_lossy().into_owned());
-    }
-    let mut functions = Functions::default();
+    // SAFETY: libclang's initialisers touch only its own state.
+    let library = unsafe { Library::new(path) }.map_err(|error| error.to_string())?;
+    // Never unloaded, so its functions can be kept.
+    let (library, mut functions) = (ManuallyDrop::new(library), Functions::default());
     macro_rules! bind {
         ($($name:ident)*) => {$(
             // SAFETY: clang-sys gives each field the type of the function that it is named for.
-            functions.$name = Some(unsafe { symbol(library, concat!(stringify!($name), "\0"))? });
+            let symbol = unsafe { library.get(stringify!($name).as_bytes()) };
+            functions.$name = Some(*symbol.map_err(|error| format!("{error}; version 14 or later is needed"))?);
         )*};
     }
     bind! {
@@ -151,22 +124,12 @@ fn bind(path: &Path) -> Result<Functions, String> {
         clang_getCursorSpelling clang_getCursorTLSKind clang_getCursorType clang_getDiagnostic
         clang_getDiagnosticLocation clang_getDiagnosticSeverity clang_getDiagnosticSpelling
         clang_getEnumConstantDeclUnsignedValue clang_getEnumConstantDeclValue clang_getEnumDeclIntegerType
-        clang_getExpansionLocation clang_getFieldDeclBitWidth clang_getFileContents clang_getFileName
-        clang_getFunctionTypeCallingConv clang_getInclusions clang_getNumArgTypes clang_getNumDiagnostics
+        clang_getExpansionLocation clang_getFieldDeclBitWidth
+        clang_getFunctionTypeCallingConv clang_getNumArgTypes clang_getNumDiagnostics
         clang_getPointeeType clang_getResultType clang_getTranslationUnitCursor clang_getTypeDeclaration
         clang_getTypeSpelling clang_getTypedefDeclUnderlyingType clang_isCursorDefinition
         clang_isFunctionTypeVariadic clang_parseTranslationUnit clang_saveTranslationUnit clang_visitChildren
-        clang_disposeTokens clang_getCursorExtent clang_getTokenSpelling clang_tokenize clang_isVolatileQualifiedType
+        clang_disposeTokens clang_getCursorExtent clang_getTokenSpelling clang_tokenize clang_isVolatileQualifiedType clang_isInvalidDeclaration
     }
     Ok(functions)
-}
-
-/// # Safety
-/// `library` is open, `name` ends in NUL, and `F` is the type of a pointer to that function.
-unsafe fn symbol<F>(library: *mut c_void, name: &str) -> Result<F, String> {
-    let address = unsafe { libc::dlsym(library, name.as_ptr().cast()) };
-    if address.is_null() {
-        return Err(format!("it lacks `{}`; version 14 or later is needed", name.trim_end_matches('\0')));
-    }
-    Ok(unsafe { std::mem::transmute_copy(&address) })
 }

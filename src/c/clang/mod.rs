@@ -14,4 +14,4 @@ mod translation;
 
 pub use cursor::{Cursor, Evaluated, Ty};
 pub use library::Libclang;
-pub use translation::{Problem, Translation};
+pub use translation::Translation;

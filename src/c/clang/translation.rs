@@ -1,8 +1,8 @@
 //! One run of clang's parser, and what it leaves.
 
-use std::ffi::{CString, OsStr, OsString, c_uint};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Path, PathBuf};
+use std::ffi::{CString, OsStr};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::ptr::null_mut;
 
 use anyhow::{Context, Result, ensure};
@@ -10,7 +10,7 @@ use clang_sys::*;
 use compact_str::CompactString;
 
 use super::Libclang;
-use super::cursor::{Cursor, take_bytes, take_text};
+use super::cursor::{Cursor, take_text};
 use crate::diagnostic::Diagnostic;
 
 pub struct Translation {
@@ -23,12 +23,10 @@ pub struct Translation {
 // SAFETY: libclang ties a translation unit to no thread. It must not be used from two at once, so it is not `Sync`.
 unsafe impl Send for Translation {}
 
-/// An error that clang reports. The path is empty if it concerns the arguments.
+/// An error that clang reports. The line is 0 if it concerns the arguments.
 pub struct Problem {
     pub message: String,
-    pub path: PathBuf,
     pub line: u32,
-    pub column: u32,
 }
 
 impl Translation {
@@ -36,8 +34,8 @@ impl Translation {
     pub fn parse(
         libclang: &Libclang,
         name: &str,
-        text: &str,
-        arguments: &[OsString],
+        text: &[u8],
+        arguments: &[impl AsRef<OsStr>],
         options: CXTranslationUnit_Flags,
     ) -> Result<Self, Diagnostic> {
         libclang.load()?;
@@ -64,6 +62,9 @@ impl Translation {
             let arguments: Vec<_> = arguments.iter().map(|argument| argument.to_string_lossy()).collect();
             let arguments = format!("its arguments were: {}", arguments.join(" "));
             return Err(Diagnostic::error("libclang gave up on the header").note(arguments));
+        }
+        if let Some(problem) = translation.problems().into_iter().find(|problem| problem.line == 0) {
+            return Err(Diagnostic::error(format!("libclang gave up on the header: {}", problem.message)));
         }
         // SAFETY: the unit is live, and so are the cursors for as long as it holds them.
         unsafe {
@@ -100,38 +101,16 @@ impl Translation {
         // SAFETY: the unit is live, and each diagnostic is used before it is disposed of.
         let problem = |number| unsafe {
             let diagnostic = call!(clang_getDiagnostic(self.raw, number));
-            let (mut file, mut line, mut column) = (null_mut(), 0, 0);
+            let mut line = 0;
             let location = call!(clang_getDiagnosticLocation(diagnostic));
-            call!(clang_getExpansionLocation(location, &mut file, &mut line, &mut column, null_mut()));
+            call!(clang_getExpansionLocation(location, null_mut(), &mut line, null_mut(), null_mut()));
             let is_error = call!(clang_getDiagnosticSeverity(diagnostic)) >= CXDiagnostic_Error;
             let message = take_text(call!(clang_getDiagnosticSpelling(diagnostic))).into();
             call!(clang_disposeDiagnostic(diagnostic));
-            is_error.then(|| Problem { message, path: path_of(file), line, column })
+            is_error.then_some(Problem { message, line })
         };
         // SAFETY: the unit is live.
         (0..unsafe { call!(clang_getNumDiagnostics(self.raw)) }).filter_map(problem).collect()
-    }
-
-    /// Each included file, with the very bytes that were parsed.
-    pub fn files(&self) -> Vec<(PathBuf, &[u8])> {
-        extern "C" fn collect(file: CXFile, _: *mut CXSourceLocation, depth: c_uint, files: CXClientData) {
-            // SAFETY: `files` is the vector below.
-            let files = unsafe { &mut *files.cast::<Vec<CXFile>>() };
-            if depth > 0 && !files.contains(&file) {
-                files.push(file);
-            }
-        }
-        let mut files: Vec<CXFile> = Vec::new();
-        // SAFETY: the unit is live and owns the contents.
-        unsafe {
-            call!(clang_getInclusions(self.raw, collect, (&raw mut files).cast()));
-            let with_contents = |file| {
-                let mut size = 0;
-                let start = call!(clang_getFileContents(self.raw, file, &mut size));
-                (path_of(file), if start.is_null() { &[][..] } else { std::slice::from_raw_parts(start.cast(), size) })
-            };
-            files.into_iter().map(with_contents).collect()
-        }
     }
 
     /// Writes the parse to a file that `-include-pch` can go on from.
@@ -164,12 +143,6 @@ extern "C" fn collect_declaration(cursor: CXCursor, _: CXCursor, found: CXClient
     // SAFETY: `found` is the vector that `parse` passes.
     unsafe { &mut *found.cast::<Vec<CXCursor>>() }.push(cursor);
     next
-}
-
-/// # Safety
-/// `file` is null, or belongs to a live unit.
-unsafe fn path_of(file: CXFile) -> PathBuf {
-    OsString::from_vec(unsafe { take_bytes(call!(clang_getFileName(file)), <[u8]>::to_vec) }).into()
 }
 
 fn c_string(text: impl AsRef<OsStr>) -> Result<CString> {

@@ -1,16 +1,20 @@
 //! What lies inside a record, as far as copying it and passing it by value go.
+//!
+//! gcc and clang read the System V rules differently for unusual records, so each is followed as it is.
 
 use clang_sys::*;
 
-use crate::c::clang::Ty;
+use crate::c::clang::{Cursor, Ty};
 use crate::c::declaration::{Class, Interior, LARGEST_IN_REGISTERS, Part};
+use crate::c::dialect::Family;
 
-pub fn of(record: Ty) -> Interior {
-    let mut parts = Vec::new();
+pub fn of(record: Ty, family: Family) -> Interior {
+    let mut classifier = Classifier { family, parts: Vec::new() };
     if record.size().is_some_and(|size| size <= LARGEST_IN_REGISTERS) {
-        add_parts(record, 0, &mut parts);
+        classifier.add(record, 0);
     }
-    Interior { has_volatile: has_volatile(record), parts }
+    let is_empty = family != Family::Clang && is_empty(record);
+    Interior { has_volatile: has_volatile(record), is_empty, parts: classifier.parts }
 }
 
 fn has_volatile(ty: Ty) -> bool {
@@ -24,33 +28,96 @@ fn has_volatile(ty: Ty) -> bool {
     }
 }
 
-fn add_parts(ty: Ty, offset: u64, parts: &mut Vec<Part>) {
+fn is_empty(ty: Ty) -> bool {
     let ty = ty.canonical();
-    let size = ty.size().unwrap_or(0);
-    let mut scalar = |class| parts.push(Part { offset, size, class, align: size as u32 });
     match ty.kind() {
-        CXType_Record => {
-            for field in ty.fields() {
-                let start = 8 * offset + field.bit_offset().unwrap_or(0);
-                match field.bit_width() {
-                    None => add_parts(field.ty(), start / 8, parts),
-                    Some(0) => {}
-                    Some(width) => {
-                        let size = (start % 8 + u64::from(width)).div_ceil(8);
-                        parts.push(Part { offset: start / 8, size, class: Class::Integer, align: 1 });
-                    }
-                }
-            }
+        CXType_Record => ty.fields().into_iter().all(|field| is_padding(field) || is_empty(field.ty())),
+        CXType_ConstantArray | CXType_IncompleteArray => ty.length() == Some(0) || is_empty(ty.element()),
+        _ => false,
+    }
+}
+
+fn is_padding(field: Cursor) -> bool {
+    field.bit_width().is_some() && field.name().is_empty()
+}
+
+struct Classifier {
+    family: Family,
+    parts: Vec<Part>,
+}
+
+impl Classifier {
+    fn push(&mut self, offset: u64, size: u64, class: Class, align: u64) {
+        self.parts.push(Part { offset, size, class, align: align as u32 });
+    }
+
+    fn add(&mut self, ty: Ty, offset: u64) {
+        let ty = ty.canonical();
+        let size = ty.size().unwrap_or(0);
+        if self.family == Family::Clang {
+            self.push(offset, 0, Class::Padding, ty.align().unwrap_or(1).into());
         }
-        _ if size == 0 => {}
-        CXType_ConstantArray => {
-            let stride = ty.element().size().unwrap_or(size);
-            (0..size).step_by(stride as usize).for_each(|at| add_parts(ty.element(), offset + at, parts));
+        let class = match (ty.kind(), self.family) {
+            (CXType_Record, _) => return ty.fields().into_iter().for_each(|field| self.add_field(ty, field, offset)),
+            (CXType_ConstantArray, _) => return self.add_array(ty.element(), size, offset),
+            (CXType_IncompleteArray, Family::Gcc { .. }) => return,
+            (CXType_Atomic, Family::Gcc { .. }) => return self.add(ty.atomic_value(), offset),
+            (CXType_Float | CXType_Double, _) => Class::Float,
+            (CXType_Pointer, _) => Class::Pointer,
+            (CXType_Bool..=CXType_LongLong | CXType_Enum, _) => Class::Integer,
+            _ => Class::Memory,
+        };
+        self.push(offset, size, class, size.max(1));
+    }
+
+    fn add_array(&mut self, element: Ty, size: u64, offset: u64) {
+        let (first, stride) = (self.parts.len(), element.size().unwrap_or(0));
+        if self.family == Family::Clang {
+            return (0..size).step_by(stride.max(1) as usize).for_each(|at| self.add(element, offset + at));
         }
-        CXType_Atomic => add_parts(ty.atomic_value(), offset, parts),
-        CXType_Float | CXType_Double => scalar(Class::Float),
-        CXType_Pointer => scalar(Class::Pointer),
-        CXType_Bool..=CXType_LongLong | CXType_Enum => scalar(Class::Integer),
-        _ => scalar(Class::Memory),
+        // gcc classifies the first element, even if there is none, and repeats the result over the eightbytes.
+        let (start, end) = (offset / 8 * 8, (offset + size).next_multiple_of(8));
+        if start == end {
+            return;
+        } else if offset % 8 + stride > LARGEST_IN_REGISTERS {
+            return self.push(offset, 0, Class::Memory, 1);
+        }
+        self.add(element, offset);
+        let inner = self.parts.split_off(first);
+        self.parts.extend(inner.iter().map(|part| Part { size: 0, ..*part }));
+        let period = (offset + stride - start).next_multiple_of(8).max(8);
+        for at in (start..end).step_by(8) {
+            let model = start + (at - start) % period;
+            let class = inner.iter().filter(|part| part.overlaps_eightbyte(model)).map(|part| part.class).max();
+            let from = at.max(offset);
+            let length = ((at + 8).min(offset + size) - from).max(1);
+            self.push(from, length, class.unwrap_or(Class::Padding), 1);
+        }
+    }
+
+    fn add_field(&mut self, record: Ty, field: Cursor, offset: u64) {
+        let position = field.bit_offset().unwrap_or(0);
+        let (offset, shift) = (offset + position / 8, position % 8);
+        let Some(width) = field.bit_width().map(u64::from) else { return self.add(field.ty(), offset) };
+        let bytes = (shift + width).div_ceil(8);
+        let Family::Gcc { major } = self.family else {
+            return self.push(offset, bytes, if is_padding(field) { Class::Padding } else { Class::Integer }, 1);
+        };
+        // gcc takes some bit-fields for whole integers, which then have to be aligned.
+        let whole = width.div_ceil(8).next_power_of_two();
+        let is_packed = || {
+            [field, record.declaration()]
+                .iter()
+                .any(|it| it.children().iter().any(|child| child.kind() == CXCursor_PackedAttr))
+        };
+        if record.declaration().kind() == CXCursor_UnionDecl
+            || width == 8 * whole && position.is_multiple_of(width) && !is_packed()
+        {
+            self.push(offset, whole, Class::Integer, whole);
+        } else if width > 0 {
+            self.push(offset, bytes, Class::Integer, 1);
+        } else if major < 12 && !offset.is_multiple_of(8) {
+            self.push(offset, 1, Class::Integer, 1);
+        }
     }
 }

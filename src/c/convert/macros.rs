@@ -1,12 +1,12 @@
 //! What a macro stands for. clang is the judge: it parses a few lines that use the macro, after the saved header.
 
+use std::ffi::OsString;
 use std::sync::LazyLock;
 
 use anyhow::Context;
 use clang_sys::*;
 use compact_str::{CompactString, format_compact};
 use regex_lite::Regex;
-use rustc_hash::FxHashSet;
 
 use super::{Parsed, checked, types, unsupported};
 use crate::c::clang::{Cursor, Evaluated, Translation};
@@ -14,8 +14,7 @@ use crate::c::declaration::{Constant, Declaration, Type};
 use crate::diagnostic::Diagnostic;
 
 /// Each line of the function is one question, and an error on it means no.
-const TRIAL: &str = "#ifdef NAME
-#define __pyxc_quote(...) #__VA_ARGS__
+const TRIAL: &str = "#define __pyxc_quote(...) #__VA_ARGS__
 #define __pyxc_expand(...) __pyxc_quote(__VA_ARGS__)
 void __pyxc_trial(void) {
     const char *__pyxc_text = __pyxc_expand(NAME);
@@ -24,7 +23,6 @@ void __pyxc_trial(void) {
     __auto_type __pyxc_place = &(NAME);
     unsigned long __pyxc_address = (unsigned long)(NAME);
 }
-#endif
 ";
 
 static SUFFIXED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b\d[[:xdigit:]xX]*[uUlL]+\b").expect("it is valid"));
@@ -39,7 +37,7 @@ impl Parsed {
             return Ok(None);
         } else if name == "NULL" && body.concat() == "((void*)0)" {
             return Ok(Some(Declaration::Constant(Constant::Null)));
-        } else if let Some(constant) = literal(&body).filter(|_| !self.maybe_withdrawn().contains(name.as_bytes())) {
+        } else if let Some(constant) = literal(&body) {
             return Ok(Some(Declaration::Constant(constant)));
         }
         let trial = self.try_out(name)?;
@@ -72,14 +70,6 @@ impl Parsed {
         })
     }
 
-    /// The macros whose last definition may not be in force. libclang lists no `#undef`, so the text is searched.
-    fn maybe_withdrawn(&self) -> &FxHashSet<Vec<u8>> {
-        self.withdrawn.get_or_init(|| {
-            let options = self.reading.arguments.iter().filter_map(|word| word.as_encoded_bytes().strip_prefix(b"-U"));
-            options.map(Vec::from).chain(self.words_after(&["undef", "pop_macro"])).collect()
-        })
-    }
-
     fn try_out(&mut self, name: &str) -> Result<Translation, Diagnostic> {
         const FILE: &str = "header.pch";
         let folder = match &self.saved {
@@ -90,15 +80,10 @@ impl Parsed {
                 self.saved.insert(folder)
             }
         };
-        let mut arguments = self.reading.arguments.clone();
+        let mut arguments = self.dialect.arguments.iter().map(OsString::from).collect::<Vec<_>>();
         arguments.extend(["-include-pch".into(), folder.path().join(FILE).into()]);
         let text = TRIAL.replace("NAME", name);
-        let trial = Translation::parse(&self.reading.libclang, "/pyxc/macro.c", &text, &arguments, 0)?;
-        // A problem on no line is not about the macro: a header was saved meanwhile, say.
-        match trial.problems().into_iter().find(|problem| problem.line == 0) {
-            Some(problem) => Err(Diagnostic::error(problem.message)),
-            None => Ok(trial),
-        }
+        Translation::parse(&self.libclang, "/pyxc/macro.c", text.as_bytes(), &arguments, 0)
     }
 
     fn meaning<'t>(&self, name: &str, answer: impl Fn(&str) -> Option<Cursor<'t>>) -> Option<Declaration> {

@@ -1,12 +1,11 @@
 //! Answers one question at a time about a parsed header. Nothing is converted before it is asked for.
 
+mod claims;
 mod interior;
 mod macros;
 mod types;
 
 use std::cell::OnceCell;
-use std::ffi::OsString;
-use std::path::PathBuf;
 
 use clang_sys::*;
 use compact_str::{CompactString, format_compact};
@@ -14,28 +13,22 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::clang::{Cursor, Libclang, Problem, Translation};
-use super::declaration::{Constant, Declaration, Location, Record, RecordName, Shim, Type};
+use super::agreement::{Refusals, Subject};
+use super::clang::{Cursor, Libclang, Translation};
+use super::declaration::{Constant, Declaration, Field, Location, Record, RecordName, Shim, Signature, Type};
+use super::dialect::Dialect;
+use super::preprocess::Preprocessed;
 use crate::cache::Key;
 use crate::diagnostic::Diagnostic;
 
-/// The file that includes the header. It exists only in memory, in a folder that holds no header.
-const IMPORTER: &str = "/pyxc/import.c";
-
-/// Everything that decides how a header is read.
-#[derive(Clone)]
-pub struct Reading {
-    pub libclang: Libclang,
-    pub text: String,
-    pub arguments: Vec<OsString>,
-    /// Arguments that name a file to start with.
-    pub preludes: Vec<OsString>,
-    /// Sets this header's shims apart from those of others.
-    pub shim_prefix: CompactString,
-}
+/// The preprocessed header exists only in memory, under this name.
+const FILE: &str = "/pyxc/import.c";
 
 pub struct Parsed {
-    reading: Reading,
+    libclang: Libclang,
+    dialect: Dialect,
+    /// Sets this header's shims apart from those of others.
+    shim_prefix: CompactString,
     translation: Translation,
     values: Scope,
     macros: Scope,
@@ -43,10 +36,12 @@ pub struct Parsed {
     tags: Scope,
     /// The declarations of a function or variable before its last. An attribute is printed only where it was written.
     earlier: FxHashMap<CompactString, Vec<usize>>,
+    /// The names in `#pragma weak`, of which libclang shows nothing.
+    weakened: FxHashSet<CompactString>,
+    /// What the C compiler sees otherwise.
+    pub refusals: Refusals,
     /// Holds the saved parse that macros are tried against, once one has been asked for.
     saved: Option<TempDir>,
-    withdrawn: OnceCell<FxHashSet<Vec<u8>>>,
-    weakened: OnceCell<FxHashSet<Vec<u8>>>,
     member_macros: OnceCell<Vec<(CompactString, Vec<CompactString>)>>,
 }
 
@@ -63,12 +58,17 @@ pub struct Names {
 }
 
 impl Parsed {
-    pub fn new(reading: &Reading) -> Result<Self, Diagnostic> {
-        let arguments = [reading.arguments.as_slice(), &reading.preludes].concat();
+    /// The C compiler says whether the header has errors. Those that only libclang finds spoil single declarations.
+    pub fn new(
+        header: &Preprocessed,
+        dialect: Dialect,
+        libclang: Libclang,
+        shim_prefix: CompactString,
+    ) -> Result<Self, Diagnostic> {
         let options = CXTranslationUnit_DetailedPreprocessingRecord
             | CXTranslationUnit_Incomplete
             | CXTranslationUnit_ForSerialization;
-        let translation = Translation::parse(&reading.libclang, IMPORTER, &reading.text, &arguments, options)?;
+        let translation = Translation::parse(&libclang, FILE, &dialect.text(header), &dialect.arguments, options)?;
         let [mut values, mut macros, mut typedefs, mut tags] = <[Scope; 4]>::default();
         let mut earlier: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for (position, cursor) in translation.declarations().enumerate() {
@@ -85,26 +85,20 @@ impl Parsed {
             }
         }
         Ok(Self {
-            reading: reading.clone(),
+            libclang,
+            dialect,
+            shim_prefix,
             translation,
             values,
             macros,
             typedefs,
             tags,
             earlier,
+            weakened: weakened(&header.code),
+            refusals: Refusals::new(),
             saved: None,
-            weakened: OnceCell::new(),
-            withdrawn: OnceCell::new(),
             member_macros: OnceCell::new(),
         })
-    }
-
-    pub fn problems(&self) -> Vec<Problem> {
-        self.translation.problems()
-    }
-
-    pub fn files(&self) -> Vec<(PathBuf, &[u8])> {
-        self.translation.files()
     }
 
     pub fn names(&self) -> Names {
@@ -140,7 +134,7 @@ impl Parsed {
 
     pub fn type_named(&self, name: &str) -> Option<Declaration> {
         let cursor = self.find(&self.typedefs, name).or_else(|| self.find(&self.tags, name))?;
-        Some(checked(Declaration::Type(types::convert(cursor.ty()))))
+        Some(self.refusal(cursor).unwrap_or_else(|| checked(Declaration::Type(types::convert(cursor.ty())))))
     }
 
     pub fn record(&self, name: &RecordName) -> Option<Record> {
@@ -150,7 +144,14 @@ impl Parsed {
         let tagged = self.find(&self.tags, &name.display).filter(is_it);
         let cursor = tagged.or_else(|| self.translation.declarations().find(is_it))?;
         let ty = cursor.definition()?.ty();
-        let mut record = types::record(ty)?;
+        let mut record = types::record(ty, self.dialect.family)?;
+        record.refusal = self.refusals.get(&Subject::Record(name.identity.clone())).cloned();
+        let is_signed_bits = |field: &Field| {
+            field.bit_width.is_some() && matches!(field.ty.clone().unqualified(), Type::Integer { signed: true, .. })
+        };
+        if self.dialect.has_unsigned_bit_fields && record.fields.iter().any(is_signed_bits) {
+            record.refusal = Some("libclang lacks `-funsigned-bitfields`".into());
+        }
         if record.fields.iter().any(|field| matches!(field.ty.clone().unqualified(), Type::Record(_))) {
             let is_new = |alias: &str| record.fields.iter().all(|field| field.name != alias);
             let macros = self.member_macros().iter().filter(|(alias, _)| is_new(alias));
@@ -165,23 +166,42 @@ impl Parsed {
     }
 
     fn declaration(&self, cursor: Cursor) -> Declaration {
-        if cursor.kind() == CXCursor_EnumConstantDecl {
-            let is_signed =
-                matches!(types::convert(cursor.parent().enum_storage()), Type::Integer { signed: true, .. });
-            let value = if is_signed { cursor.signed_value() } else { cursor.unsigned_value() };
-            return Declaration::Constant(Constant::Integer { value, fallback: None });
+        if let Some(refusal) = self.refusal(cursor) {
+            return refusal;
+        } else if cursor.kind() == CXCursor_EnumConstantDecl {
+            return Declaration::Constant(Constant::Integer { value: types::enumerator(cursor), fallback: None });
         }
         // In a shim the C compiler makes the weak reference, just as it would in a C source.
-        let location =
-            if cursor.is_static() || cursor.is_thread_local() || is_defined_here(cursor) || self.is_weak(cursor) {
-                self.shim(&cursor.name(), cursor.name(), &cursor.definition().unwrap_or(cursor).printed())
-            } else {
-                Location::Symbol { name: cursor.symbol(), returns_twice: self.has_attribute(cursor, "returns_twice") }
-            };
+        let is_weak = self.has_attribute(cursor, "weak") || self.weakened.contains(&cursor.name());
+        let location = if cursor.is_static() || cursor.is_thread_local() || is_defined_here(cursor) || is_weak {
+            self.shim(&cursor.name(), cursor.name(), &cursor.definition().unwrap_or(cursor).printed())
+        } else {
+            Location::Symbol { name: cursor.symbol(), returns_twice: self.has_attribute(cursor, "returns_twice") }
+        };
         checked(match types::convert(cursor.ty()) {
+            Type::Function(signature) if let Some(flag) = self.foreign_convention(&signature) => {
+                unsupported(format!("`{flag}` gives it a calling convention that pyxc lacks"))
+            }
             Type::Function(signature) => Declaration::Function { location, signature: *signature },
             ty => Declaration::Variable { location, ty },
         })
+    }
+
+    /// Where libclang cannot read the declaration, or disagrees with the C compiler on it or on a type that it names.
+    fn refusal(&self, cursor: Cursor) -> Option<Declaration> {
+        if cursor.is_invalid() {
+            return Some(unsupported("libclang cannot read its declaration"));
+        }
+        let spelling = cursor.ty().spelling();
+        let types = spelling.split(|c: char| !c.is_alphanumeric() && c != '_').map(|word| Subject::Type(word.into()));
+        let own = (cursor.kind() == CXCursor_EnumConstantDecl).then(|| Subject::Value(cursor.name()));
+        own.into_iter().chain(types).find_map(|subject| self.refusals.get(&subject)).map(unsupported)
+    }
+
+    fn foreign_convention(&self, signature: &Signature) -> Option<&'static str> {
+        let returns_record = matches!(signature.result.clone().unqualified(), Type::Record(_));
+        let in_memory = (returns_record && self.dialect.returns_records_in_memory).then_some("-fpcc-struct-return");
+        self.dialect.has_microsoft_calls.then_some("-mabi=ms").or(in_memory)
     }
 
     fn has_attribute(&self, last: Cursor, name: &str) -> bool {
@@ -189,29 +209,19 @@ impl Parsed {
         last.has_attribute(name) || earlier.into_iter().any(|&at| self.translation.declaration(at).has_attribute(name))
     }
 
-    /// libclang shows nothing of `#pragma weak`. A name that is taken for weak by mistake only costs a shim.
-    fn is_weak(&self, cursor: Cursor) -> bool {
-        self.has_attribute(cursor, "weak")
-            || self.weakened.get_or_init(|| self.words_after(&["weak"])).contains(cursor.name().as_bytes())
-    }
-
-    /// Each word that follows one of `keywords` anywhere in the text.
-    fn words_after(&self, keywords: &[&str]) -> FxHashSet<Vec<u8>> {
-        let mut names = FxHashSet::default();
-        for (_, text) in self.files() {
-            for start in keywords.iter().flat_map(|word| memchr::memmem::find_iter(text, word)) {
-                let words = text[start..].split(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_');
-                names.extend(words.filter(|word| !word.is_empty()).nth(1).map(Vec::from));
-            }
-        }
-        names
-    }
-
     /// `place` is the C expression whose address is wanted.
     fn shim(&self, label: &str, place: CompactString, definition: &str) -> Location {
         let definition = Key::of(&definition);
-        Location::Shim(Shim { symbol: format_compact!("{}{label}", self.reading.shim_prefix), name: place, definition })
+        Location::Shim(Shim { symbol: format_compact!("{}{label}", self.shim_prefix), name: place, definition })
     }
+}
+
+fn weakened(code: &[u8]) -> FxHashSet<CompactString> {
+    const PRAGMA: &str = "#pragma weak ";
+    let name = |at: usize| {
+        code[at + PRAGMA.len()..].split(|byte| b" =\n".contains(byte)).next().map(CompactString::from_utf8_lossy)
+    };
+    memchr::memmem::find_iter(code, PRAGMA).filter_map(name).collect()
 }
 
 /// Whether the header holds the body or value of an external name, so that no library need.

@@ -6,6 +6,7 @@ use compact_str::{CompactString, format_compact};
 use super::interior;
 use crate::c::clang::{Cursor, Ty};
 use crate::c::declaration::{Access, Field, Qualifiers, Record, RecordName, Signature, Type};
+use crate::c::dialect::Family;
 use crate::cache::Key;
 
 pub fn convert(ty: Ty) -> Type {
@@ -21,6 +22,8 @@ fn aligned_as(outer: Ty, inner: Ty, access: Access) -> Type {
 fn peel(ty: Ty) -> Type {
     let integer = |signed| Type::Integer { size: ty.size().unwrap_or_default() as u8, signed };
     match ty.kind() {
+        // clang goes on with `int` in place of a type that it does not know.
+        CXType_Typedef if ty.declaration().is_invalid() => Type::Unsupported(ty.declaration().name()),
         CXType_Typedef if ty.declaration().name() == "size_t" => integer(true),
         CXType_Typedef => aligned_as(ty, ty.declaration().aliased_type(), Access::Plain),
         CXType_Elaborated => convert(ty.unelaborated()),
@@ -105,7 +108,7 @@ pub fn has_tag(declaration: Cursor) -> bool {
 
 /// A tag is enough to name a record, which may be incomplete in one header and complete in another.
 /// A record without a tag is always complete, so its members tell it from another of the same name.
-fn record_name(declaration: Cursor) -> RecordName {
+pub fn record_name(declaration: Cursor) -> RecordName {
     let display = display(declaration);
     let identity = if has_tag(declaration) {
         declaration.ty().spelling()
@@ -148,42 +151,60 @@ fn spelling(ty: Ty) -> CompactString {
     spelling.split_once(" at ").map_or(spelling.clone(), |(before, _)| format_compact!("{before})"))
 }
 
-pub fn record(ty: Ty) -> Option<Record> {
-    let mut fields = Vec::new();
-    flatten(ty, 0, &mut fields)?;
+pub fn enumerator(cursor: Cursor) -> i128 {
+    let is_signed = matches!(convert(cursor.parent().enum_storage()), Type::Integer { signed: true, .. });
+    if is_signed { cursor.signed_value() } else { cursor.unsigned_value() }
+}
+
+pub fn record(ty: Ty, family: Family) -> Option<Record> {
     Some(Record {
         is_union: ty.declaration().kind() == CXCursor_UnionDecl,
         size: ty.size()?,
         align: ty.align()?,
-        fields,
-        interior: interior::of(ty),
+        fields: members(ty)?.iter().map(Member::converted).collect(),
+        interior: interior::of(ty, family),
         refusal: None,
     })
 }
 
-fn flatten(record: Ty, start: u64, fields: &mut Vec<Field>) -> Option<()> {
+/// A named field of a record, or of an anonymous member of it.
+pub struct Member<'t> {
+    pub field: Cursor<'t>,
+    pub bit_offset: u64,
+    is_volatile: bool,
+}
+
+impl Member<'_> {
+    fn converted(&self) -> Field {
+        let access = if self.is_volatile { Access::Volatile } else { Access::Plain };
+        let (name, ty) = (self.field.name(), field_type(self.field).qualified(access.into()));
+        Field { name, ty, bit_offset: self.bit_offset, bit_width: self.field.bit_width() }
+    }
+}
+
+pub fn members(record: Ty) -> Option<Vec<Member>> {
+    let mut found = Vec::new();
     for field in record.canonical().fields() {
-        let (name, bit_offset) = (field.name(), start + field.bit_offset()?);
+        let (name, bit_offset, is_volatile) = (field.name(), field.bit_offset()?, field.ty().canonical().is_volatile());
         // Some versions of libclang describe an anonymous member in place of its name.
         if !name.is_empty() && !name.contains(' ') {
-            fields.push(Field { name, ty: field_type(field), bit_offset, bit_width: field.bit_width() });
+            found.push(Member { field, bit_offset, is_volatile });
         } else if field.bit_width().is_none() {
-            let first = fields.len();
-            flatten(field.ty(), bit_offset, fields)?;
-            for inner in fields[first..].iter_mut().filter(|_| field.ty().canonical().is_volatile()) {
-                inner.ty = inner.ty.clone().qualified(Access::Volatile.into());
-            }
+            found.extend(members(field.ty())?.into_iter().map(|inner| Member {
+                bit_offset: bit_offset + inner.bit_offset,
+                is_volatile: is_volatile || inner.is_volatile,
+                ..inner
+            }));
         }
     }
-    Some(())
+    Some(found)
 }
 
 /// A bit-field of an enum type is extended as the enum's own integer type is, which is mostly unsigned.
 fn field_type(field: Cursor) -> Type {
     let canonical = field.ty().canonical();
     let is_enum_bits = canonical.kind() == CXType_Enum && field.bit_width().is_some();
-    let ty = convert(if is_enum_bits { canonical.declaration().enum_storage() } else { field.ty() });
-    if canonical.is_volatile() { ty.qualified(Access::Volatile.into()) } else { ty }
+    convert(if is_enum_bits { canonical.declaration().enum_storage() } else { field.ty() })
 }
 
 /// The member that `record.a.b` means, under the name `alias`.
@@ -194,7 +215,6 @@ pub fn nested_field(record: Ty, path: &[CompactString], alias: &str) -> Option<F
         let member = holder.canonical().fields().into_iter().find(|member| member.name() == name)?;
         (holder, start) = (member.ty(), start + member.bit_offset()?);
     }
-    let mut fields = Vec::new();
-    flatten(holder, start, &mut fields)?;
-    fields.into_iter().find(|field| field.name == last).map(|field| Field { name: alias.into(), ..field })
+    let field = members(holder)?.iter().find(|member| member.field.name() == last)?.converted();
+    Some(Field { name: alias.into(), bit_offset: start + field.bit_offset, ..field })
 }

@@ -73,6 +73,7 @@ impl<'a> Abi<'a> {
         let mut signature = Signature::default();
         let (mut integers, mut floats) = (0, 0);
         let result = self.passing(source.result);
+        let result = self.unless_empty(result, source.result);
         match &result {
             Passing::Scalar(scalar) => signature.results.push((*scalar, self.extension(source.result))),
             Passing::Pieces(pieces) => {
@@ -99,8 +100,11 @@ impl<'a> Abi<'a> {
             } else if matches!(passing, Passing::Pieces(_)) {
                 passing = Passing::Memory;
             }
+            let is_on_stack = matches!(passing, Passing::Memory);
+            let passing = self.unless_empty(passing, ty);
             match passing {
                 Passing::Memory => signature.parameters.push(Parameter::Memory(self.padded(ty))),
+                _ if is_on_stack => {}
                 _ => signature
                     .parameters
                     .extend(scalars.iter().map(|&scalar| Parameter::Scalar(scalar, self.extension(ty)))),
@@ -112,6 +116,15 @@ impl<'a> Abi<'a> {
         }
         signature.fixed_parameters = source.is_variadic.then_some(fixed_count as u32);
         Convention { signature, parameters, result }
+    }
+
+    /// A record that holds only padding may take registers, but never memory.
+    fn unless_empty(&self, passing: Passing, ty: TypeId) -> Passing {
+        let shape = || self.types.record(ty).and_then(|record| self.types.records[record].shape.as_ref());
+        match passing {
+            Passing::Memory if shape().is_some_and(|shape| shape.interior.is_empty) => Passing::Pieces(SmallVec::new()),
+            _ => passing,
+        }
     }
 
     fn extension(&self, ty: TypeId) -> Extension {
@@ -135,7 +148,7 @@ impl<'a> Abi<'a> {
             return Passing::Memory;
         }
         let piece = |offset: u64| {
-            let inside = parts.iter().filter(|part| part.offset < offset + 8 && offset < part.offset + part.size);
+            let inside = parts.iter().filter(|part| part.overlaps_eightbyte(offset));
             let length = (size - offset).min(8);
             let scalar = match inside.map(|part| part.class).max()? {
                 Class::Integer => integer_of_size(length.next_power_of_two()),

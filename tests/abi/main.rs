@@ -1,5 +1,9 @@
-//! pyxc and gcc call each other as the System V convention says.
+//! pyxc and C call each other as the System V convention says.
 
+#[path = "../support/clang.rs"]
+mod clang;
+mod random;
+#[path = "../support/mod.rs"]
 mod support;
 
 use std::fmt::Write;
