@@ -8,7 +8,7 @@ use fastrand::Rng;
 
 use crate::support::{Project, run};
 
-const RECORDS_PER_PROGRAM: usize = 40;
+const RECORDS_PER_PROGRAM: usize = 60;
 const INTEGERS: [(&str, u32); 5] = [("char", 8), ("unsigned char", 8), ("short", 16), ("int", 32), ("long", 64)];
 
 /// Records on which compilers differ, or which are easily got wrong, each with its scalars. `@` is its name.
@@ -37,6 +37,8 @@ struct Shape {
 struct Generator {
     random: Rng,
     names: usize,
+    /// Cranelift leaves a module to LLVM if an argument on the stack is aligned above 8.
+    suits_cranelift: bool,
 }
 
 impl Generator {
@@ -44,10 +46,13 @@ impl Generator {
         self.random.u32(..count) == 0
     }
 
+    fn alignment(&mut self) -> u32 {
+        1 << self.random.u32(..if self.suits_cranelift { 4 } else { 6 })
+    }
+
     fn attributes(&mut self, rarity: u32) -> String {
         let packed = if self.one_in(rarity) { " __attribute__((packed))" } else { "" };
-        let align =
-            self.one_in(2 * rarity).then(|| format!(" __attribute__((aligned({})))", 1 << self.random.u32(..6)));
+        let align = self.one_in(2 * rarity).then(|| format!(" __attribute__((aligned({})))", self.alignment()));
         packed.to_owned() + &align.unwrap_or_default()
     }
 
@@ -106,7 +111,7 @@ impl Generator {
 
     fn typedef(&mut self) -> Shape {
         let record = self.record(0);
-        let align = self.one_in(10).then(|| format!(" __attribute__((aligned({})))", 1 << self.random.u32(..6)));
+        let align = self.one_in(10).then(|| format!(" __attribute__((aligned({})))", self.alignment()));
         Shape { text: format!("typedef {} @{};", record.text, align.unwrap_or_default()), ..record }
     }
 }
@@ -169,12 +174,14 @@ fn setting(name: &str, default: u64) -> u64 {
 
 fn passes_records_as(compiler: &str) {
     for seed in (setting("ABI_SEED", 1)..).take(setting("ABI_COUNT", 2) as usize) {
-        let mut generator = Generator { random: Rng::with_seed(seed), names: 0 };
+        let suits_cranelift = seed % 2 == 1;
+        let mut generator = Generator { random: Rng::with_seed(seed), names: 0, suits_cranelift };
         let known = KNOWN.map(|(text, paths)| Shape {
             text: text.into(),
             scalars: paths.iter().map(|&path| (path.into(), 127)).collect(),
         });
-        let mut cases: Vec<_> = known.into_iter().map(|shape| (shape, [(7, 0), (0, 0)][seed as usize % 2])).collect();
+        let known = known.into_iter().filter(|shape| !(suits_cranelift && shape.text.contains("aligned(32)")));
+        let mut cases: Vec<_> = known.flat_map(|shape| [(shape.clone(), (0, 0)), (shape, (7, 0))]).collect();
         cases.resize_with(RECORDS_PER_PROGRAM, || {
             (generator.typedef(), generator.random.choice([(0, 0), (0, 0), (4, 6), (5, 7), (7, 9)]).unwrap())
         });
@@ -189,8 +196,7 @@ fn passes_records_as(compiler: &str) {
         project.write("records.h", format!("{start}\n{header}"));
         project.write("other.c", format!("#include <stdio.h>\n#include \"records.h\"\n{check}\n{c}"));
         project.write("main.pyxc", format!("import \"records.h\"\n{pyxc}def main():\n{calls}    print(checks)\n"));
-        // Each seed takes one of these in turn. Records aligned above 16 send `-O0` to LLVM too.
-        let level = ["-O2", "-O0"][seed as usize % 2];
+        let level = if suits_cranelift { "-O0" } else { "-O2" };
         let mut build = project.command(&["--emit", "exe", level, "main.pyxc", "other.c", "-o", "program"]);
         run(build.env("CC", compiler).env("CFLAGS", "-w")).success();
         let output = run(&mut project.tool(project.path("program"))).stdout;

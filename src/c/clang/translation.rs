@@ -61,7 +61,8 @@ impl Translation {
         if translation.raw.is_null() {
             let arguments: Vec<_> = arguments.iter().map(|argument| argument.to_string_lossy()).collect();
             let arguments = format!("its arguments were: {}", arguments.join(" "));
-            return Err(Diagnostic::error("libclang gave up on the header").note(arguments));
+            let help = "if the C compiler is a newer clang, set LIBCLANG_PATH to a libclang that is as new";
+            return Err(Diagnostic::error("libclang gave up on the header").note(arguments).help(help));
         }
         if let Some(problem) = translation.problems().into_iter().find(|problem| problem.line == 0) {
             return Err(Diagnostic::error(format!("libclang gave up on the header: {}", problem.message)));
