@@ -78,7 +78,7 @@ fn what_libclang_sees_otherwise_is_refused_by_name() {
     let header = "struct __attribute__((scalar_storage_order(\"big-endian\"))) Wire { int n; };\n\
         struct __attribute__((aligned(32))) Model { int n; };\n\
         typedef struct { char c; int n __attribute__((copy((struct Model *)0))); } Copied;\n\
-        enum { COPIED_SIZE = sizeof(Copied), FINE = 7 };\n\
+        enum { COPIED_SIZE = sizeof(Copied), FINE = 7 };\n#define TWICE (2 * sizeof(Copied))\nextern char room[COPIED_SIZE];\n\
         typedef _Decimal64 Money;\nMoney price(void);\n\
         struct Bits { int n : 3; };\nstruct Bits make(void);\n";
     let attempt = |body: &str, flags: &str| {
@@ -88,6 +88,8 @@ fn what_libclang_sees_otherwise_is_refused_by_name() {
     attempt("print(sizeof(Wire))", "").exits(1).says("main.pyxc:3:").says("`Wire`").says("store `n` differently");
     attempt("print(sizeof(Copied))", "").exits(1).says("`Copied`").says("64 to the C compiler and 8 to libclang");
     attempt("print(COPIED_SIZE)", "").exits(1).says("`COPIED_SIZE` is 64");
+    attempt("print(TWICE)", "").exits(1).says("`TWICE`").says("64 to the C compiler");
+    attempt("print(len(room))", "").exits(1).says("`sizeof(room)` is 64");
     attempt("price()", "").exits(1).says("`Money`");
     attempt("print(sizeof(Bits))", "-funsigned-bitfields").exits(1).says("`Bits`");
     attempt("make()", "-fpcc-struct-return").exits(1).says("calling convention");

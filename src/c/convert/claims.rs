@@ -3,9 +3,10 @@
 use clang_sys::*;
 use compact_str::{CompactString, format_compact};
 
-use super::{Parsed, types};
+use super::{Parsed, types, unsupported};
 use crate::c::agreement::{Belief, Claim, Subject};
 use crate::c::clang::{Cursor, Ty};
+use crate::c::declaration::Declaration;
 
 /// A record is spelt out once for each of its bit-fields, so a very large one is judged by its other fields.
 const LARGEST_IMAGE: u64 = 1 << 16;
@@ -22,11 +23,32 @@ impl Parsed {
                 CXCursor_TypedefDecl | CXCursor_StructDecl | CXCursor_UnionDecl | CXCursor_EnumDecl => {
                     claims.declared_type(cursor)
                 }
-                CXCursor_VarDecl => claims.unnamed_record(cursor.ty(), cursor.name()),
+                CXCursor_VarDecl => {
+                    claims.subject = Subject::Value(cursor.name());
+                    if let (CXType_ConstantArray, Some(size)) = (cursor.ty().canonical().kind(), cursor.ty().size()) {
+                        claims.numbers(vec![(format_compact!("sizeof({})", cursor.name()), size)]);
+                    }
+                    claims.unnamed_record(cursor.ty(), cursor.name());
+                }
                 _ => {}
             }
         }
         claims.all
+    }
+
+    /// The refusal of anything that a macro's expression is worked out from, as by `sizeof`.
+    pub(super) fn refusal_within(&self, expression: Cursor) -> Option<Declaration> {
+        let mut ty = expression.ty().canonical();
+        while ty.kind() == CXType_ConstantArray {
+            ty = ty.element();
+        }
+        let own = match expression.kind() {
+            _ if self.refusals.is_empty() => return None,
+            _ if ty.kind() == CXType_Record => self.refusals.get(&subject(ty)).map(unsupported),
+            CXCursor_DeclRefExpr | CXCursor_TypeRef => self.refusal(expression.referenced()),
+            _ => None,
+        };
+        own.or_else(|| expression.children().into_iter().find_map(|child| self.refusal_within(child)))
     }
 }
 

@@ -97,6 +97,7 @@ impl Parsed {
         let text = strip(answer("__pyxc_text")?.initialiser()?, &[]).name();
         let constant = match (&ty, value.evaluate()) {
             (Type::Unsupported(_), _) => return Some(Declaration::Type(ty)),
+            (_, Some(_)) if let Some(refusal) = self.refusal_within(expression) => return Some(refusal),
             (_, Some(Evaluated::Integer(value))) => {
                 Some(integer(value, &ty, has_cast(expression) || SUFFIXED.is_match(&text)))
             }

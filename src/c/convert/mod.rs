@@ -194,7 +194,8 @@ impl Parsed {
         }
         let spelling = cursor.ty().spelling();
         let types = spelling.split(|c: char| !c.is_alphanumeric() && c != '_').map(|word| Subject::Type(word.into()));
-        let own = (cursor.kind() == CXCursor_EnumConstantDecl).then(|| Subject::Value(cursor.name()));
+        let own = matches!(cursor.kind(), CXCursor_EnumConstantDecl | CXCursor_VarDecl)
+            .then(|| Subject::Value(cursor.name()));
         own.into_iter().chain(types).find_map(|subject| self.refusals.get(&subject)).map(unsupported)
     }
 
