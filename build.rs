@@ -42,6 +42,8 @@ fn main() -> Result<()> {
     println!("cargo:rustc-link-arg=-no-pie");
     // libclang, loaded later, brings its own LLVM and C++ library, and must not bind to ours.
     println!("cargo:rustc-link-arg=-Wl,--exclude-libs,ALL");
+    // See `src/jit/unwinder.rs`.
+    println!("cargo:rustc-link-arg-bins=-Wl,--wrap=__register_frame,--wrap=__deregister_frame");
     Ok(())
 }
 

@@ -12,10 +12,13 @@ mod slots;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::unit::{Contents, Unit};
+use crate::unit::Unit;
 
 pub use cpu::Cpu;
 pub use llvm::{initialize as initialize_llvm, version as llvm_version};
+
+/// Where far globals go. Linkers put it after all other data.
+pub const FAR_SECTION: &str = ".lbss";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Options {
@@ -63,14 +66,4 @@ pub fn compile(unit: &Unit, options: &Options, output: Output) -> Result<Vec<u8>
             llvm::compile(unit, options, output)
         };
     bytes.with_context(|| format!("cannot generate code for `{}`", unit.name))
-}
-
-/// Code reaches ordinary data with 32-bit offsets, which a whole program's globals must not use up.
-fn has_large_data(unit: &Unit) -> bool {
-    const LIMIT: u64 = 32 << 20;
-    let sizes = unit.data.iter().map(|data| match &data.contents {
-        Contents::Zeroed(layout) => layout.size,
-        Contents::Text(bytes) => bytes.len() as u64,
-    });
-    sizes.fold(0, u64::saturating_add) > LIMIT
 }

@@ -3,8 +3,10 @@
 //! An object is linked when something first needs it, and only once every name that it leads to is known to exist.
 //! ORC never forgets a failure, so a missing name must not reach it: in the REPL, the next item may supply that name.
 
+mod far;
 mod library;
 mod orc;
+mod unwinder;
 
 use std::ffi::{CString, OsStr, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
@@ -27,6 +29,7 @@ pub struct Session {
     orc: Orc,
     objects: IndexVec<ObjectHandle, Object>,
     definitions: FxHashMap<CompactString, Definition>,
+    far: far::Addresses,
 }
 
 /// The error for names that nothing defines.
@@ -74,7 +77,12 @@ impl Session {
     /// `libraries` are names as `-l` takes them, looked for in `search` and then in the system's folders.
     /// The C and maths libraries are always there.
     pub fn new(libraries: &[String], search: &[PathBuf]) -> Result<Self> {
-        let mut session = Self { orc: Orc::new()?, objects: IndexVec::new(), definitions: FxHashMap::default() };
+        let mut session = Self {
+            orc: Orc::new()?,
+            objects: IndexVec::new(),
+            definitions: FxHashMap::default(),
+            far: FxHashMap::default(),
+        };
         library::open_shared(Path::new("libm.so.6"))?;
         for name in libraries {
             for member in library::open(name, search)? {
@@ -91,6 +99,7 @@ impl Session {
     /// Forgets an object that no other has come to depend on.
     pub fn remove(&mut self, handle: ObjectHandle) -> Result<()> {
         self.definitions.retain(|_, definition| definition.object() != Some(handle));
+        self.far.retain(|name, _| self.definitions.contains_key(name));
         std::mem::take(&mut self.objects[handle]).tracker.map_or(Ok(()), Tracker::remove)
     }
 
@@ -183,10 +192,11 @@ impl Session {
         }
         // Of several weak definitions ORC keeps the first that it is given, and `register` chose the first too.
         reached.sort();
-        for handle in reached {
-            let object = &mut self.objects[handle];
-            object.tracker = Some(self.orc.add(&object.bytes)?);
-            object.bytes = Vec::new();
+        let mut objects: Vec<_> =
+            reached.iter().map(|&handle| std::mem::take(&mut self.objects[handle].bytes)).collect();
+        far::place(&mut objects, &mut self.far)?;
+        for (handle, bytes) in reached.into_iter().zip(objects) {
+            self.objects[handle].tracker = Some(self.orc.add(&bytes)?);
         }
         Ok(())
     }

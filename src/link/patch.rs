@@ -5,6 +5,8 @@
 //! layout stays, and each target's address can be read from a reference in the last executable. In any doubt,
 //! the answer is `None` and a link follows.
 
+mod frames;
+
 use std::fs::File;
 use std::mem::offset_of;
 use std::os::unix::fs::FileExt;
@@ -18,6 +20,7 @@ use object::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Job;
+use frames::Frames;
 
 type Elf<'data, R = &'data [u8]> = ElfFile64<'data, LittleEndian, R>;
 
@@ -51,6 +54,10 @@ fn writes_for<'a, R: ReadRef<'a>>(executable: &Elf<'a, R>, old: &Code, new: &Cod
     // This proves that the linker did nothing to the old code but fill in its fields.
     (old.relocated(&distances)? == linked).then_some(())?;
     let mut writes = vec![(offset, new.relocated(&distances)?)];
+    if !Frames::are_equal(&old.file, &new.file) {
+        let [old, new] = [old, new].map(|code| Frames::parse(&code.file, code.section));
+        writes.extend(old?.replace(&new?, executable, address)?);
+    }
 
     let table = executable.section_by_name(".symtab")?.file_range()?.0;
     let inside = executable.symbols().filter(|it| it.address().wrapping_sub(address) < linked.len() as u64);
@@ -92,12 +99,13 @@ impl<'data> Code<'data> {
         Some(Self { file, section, bytes, fields })
     }
 
-    /// All that decides the layout of the executable, or goes into it outside this code.
+    /// All that decides the layout of the executable, or goes into it outside this code and its unwind table.
     fn outline(&self) -> impl PartialEq {
         let sections = self.file.sections().map(|section| {
             let name = section.name_bytes().ok();
             let size = (name != Some(b".rela.text")).then_some(section.size());
-            let may_change = matches!(name, Some(b".text" | b".rela.text" | b".symtab"));
+            let may_change =
+                matches!(name, Some(b".text" | b".rela.text" | b".symtab" | b".eh_frame" | b".rela.eh_frame"));
             (name, section.flags(), section.align(), size, section.data().ok().filter(|_| !may_change))
         });
         let symbols = self.file.symbols().map(|it| (it.name_bytes().ok(), it.flags(), it.section()));

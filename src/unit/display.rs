@@ -66,6 +66,10 @@ impl Display for Unit {
         self.data.iter().try_for_each(|data| match &data.contents {
             Contents::Zeroed(layout) => writeln!(f, "data {} = zeroed {layout}", self.symbol(data.symbol)),
             Contents::Text(bytes) => writeln!(f, "data {} = \"{}\"", self.symbol(data.symbol), bytes.escape_ascii()),
+            Contents::Table(table) => {
+                let addresses = list(&table.addresses, |&(offset, id)| format!("{offset}: {}", self.symbol(id)));
+                writeln!(f, "data {} = \"{}\" {{{addresses}}}", self.symbol(data.symbol), table.bytes.escape_ascii())
+            }
         })?;
         self.functions.iter().try_for_each(|function| self.write_function(f, function))
     }

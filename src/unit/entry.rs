@@ -9,6 +9,7 @@ use smallvec::smallvec;
 
 use super::builder::{FunctionBuilder, UnitBuilder};
 use super::return_signal::ReturnSignal;
+use super::starters::Starters;
 use super::{
     Address, Conversion, Extension, Instruction, Layout, Linkage, Parameter, Scalar, Signature, Switch, Unit, ValueId,
 };
@@ -65,8 +66,9 @@ pub fn constructor(initialisers: &[&str]) -> Unit {
 }
 
 /// An executable that runs the case whose number is its first argument. See [`ReturnSignal`] for the second.
-pub fn tests(cases: &[Start]) -> Unit {
+pub fn tests(cases: &[Start], starters: &Starters) -> Unit {
     let mut unit = UnitBuilder::new("entry");
+    starters.define(&mut unit);
     define_main(&mut unit, |unit, code, [argc, argv]| {
         let signal = ReturnSignal::prepare(unit, code, [argc, argv]);
         let (returned, status) = (code.block(), code.temporary(Layout { size: 4, align: 4 }));

@@ -44,14 +44,19 @@ pub struct Symbol {
     pub signature: Option<SignatureId>,
     /// As `setjmp` does. A caller's variables then have their latest values at the second return too.
     pub returns_twice: bool,
+    /// A global so large that it lies apart, perhaps beyond the reach of a 32-bit offset.
+    pub is_far: bool,
 }
 
 impl Symbol {
+    /// It takes two thousand globals of this size to use up a 32-bit offset.
+    pub const MAX_NEAR_SIZE: u64 = 1 << 20;
+
     pub fn new(name: CompactString, linkage: Linkage, signature: Option<SignatureId>) -> Self {
         // C compilers too know these functions by name.
         let returns_twice = linkage == Linkage::Foreign
             && matches!(name.trim_start_matches('_'), "setjmp" | "sigsetjmp" | "savectx" | "vfork" | "getcontext");
-        Self { name, linkage, signature, returns_twice }
+        Self { name, linkage, signature, returns_twice, is_far: false }
     }
 }
 
@@ -91,6 +96,17 @@ pub enum Contents {
     Zeroed(Layout),
     /// Read-only bytes with an alignment of 1, the final NUL included.
     Text(Vec<u8>),
+    Table(Table),
+}
+
+/// Read-only.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Table {
+    #[serde(with = "serde_bytes")]
+    pub bytes: Vec<u8>,
+    pub align: u32,
+    /// Ascending multiples of 8, at each of which the address of a symbol stands in for zeros.
+    pub addresses: Vec<(u64, SymbolId)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

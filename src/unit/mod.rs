@@ -7,6 +7,7 @@ pub mod entry;
 mod ir;
 mod lower;
 mod return_signal;
+pub mod starters;
 
 pub use ir::*;
 pub use lower::{Linking, lower};

@@ -13,6 +13,8 @@ use object::{
 };
 use rustc_hash::FxHashMap;
 
+use super::unwind::UnwindTable;
+use crate::backend::FAR_SECTION;
 use crate::unit::{self, Contents, Linkage, SymbolId, Unit};
 
 const FUNCTION_ALIGNMENT: usize = 16;
@@ -73,6 +75,9 @@ pub struct Writer<'a> {
     definitions: IndexVec<SymbolId, Option<Definition>>,
     symbols: IndexVec<SymbolId, Option<write::SymbolId>>,
     stubs: FxHashMap<SymbolId, usize>,
+    far: Option<SectionId>,
+    cells: FxHashMap<SymbolId, Definition>,
+    frames: UnwindTable,
 }
 
 impl<'a> Writer<'a> {
@@ -87,6 +92,9 @@ impl<'a> Writer<'a> {
             definitions: index_vec![None; unit.symbols.len()],
             symbols: index_vec![None; unit.symbols.len()],
             stubs: FxHashMap::default(),
+            far: None,
+            cells: FxHashMap::default(),
+            frames: UnwindTable::new(),
         }
     }
 
@@ -110,6 +118,7 @@ impl<'a> Writer<'a> {
         let start = self.code.len();
         self.code.extend_from_slice(compiled.code_buffer());
         self.pad(if self.is_entry(symbol) { ENTRY_PADDING } else { FUNCTION_ALIGNMENT });
+        self.frames.add_function(start, compiled);
         let size = compiled.code_buffer().len() as u64;
         self.definitions[symbol] = Some(Definition { section: self.text, offset: start as u64, size });
         for relocation in compiled.buffer.relocs() {
@@ -137,37 +146,88 @@ impl<'a> Writer<'a> {
     }
 
     pub fn finish(mut self) -> Result<Vec<u8>> {
-        self.add_data();
+        self.add_data()?;
         self.add_symbols();
+        let stubs_start = self.code.len();
         for (field, target) in std::mem::take(&mut self.fields) {
             self.fill(field, target)?;
+        }
+        if !self.stubs.is_empty() {
+            self.frames.add_frameless(stubs_start..self.code.len());
         }
         self.add_constructors()?;
         self.pad(CODE_PADDING);
         self.object.set_section_data(self.text, self.code, FUNCTION_ALIGNMENT as u64);
+        if let Some(frames) = self.frames.finish()? {
+            let section = self.object.add_section(Vec::new(), b".eh_frame".to_vec(), SectionKind::ReadOnlyData);
+            self.object.append_section_data(section, frames.bytes(), 8);
+            let (symbol, flags) =
+                (self.object.section_symbol(self.text), RelocationFlags::Elf { r_type: elf::R_X86_64_PC32 });
+            for gimli::write::Relocation { offset, addend, .. } in frames.relocations {
+                self.object.add_relocation(section, Relocation { offset: offset as u64, symbol, addend, flags })?;
+            }
+        }
         // Says that the stack need not be executable.
         self.object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
         Ok(self.object.write()?)
     }
 
-    fn add_data(&mut self) {
+    fn add_data(&mut self) -> Result<()> {
+        let mut addresses = Vec::new();
         for data in &self.unit.data {
             self.definitions[data.symbol] = Some(match &data.contents {
                 Contents::Zeroed(layout) => {
-                    let section = self.object.section_id(StandardSection::UninitializedData);
+                    let section = self.zeroed_section(self.unit.symbols[data.symbol].is_far);
                     let offset = self.object.append_section_bss(section, layout.size.max(1), layout.align.into());
                     Definition { section, offset, size: layout.size }
                 }
-                Contents::Text(bytes) => {
-                    let section = self.object.section_id(StandardSection::ReadOnlyData);
-                    Definition {
-                        section,
-                        offset: self.object.append_section_data(section, bytes, 1),
-                        size: bytes.len() as u64,
-                    }
+                Contents::Text(bytes) => self.add_constant(StandardSection::ReadOnlyData, bytes, 1),
+                Contents::Table(table) if table.addresses.is_empty() => {
+                    self.add_constant(StandardSection::ReadOnlyData, &table.bytes, table.align)
+                }
+                Contents::Table(table) => {
+                    let added = self.add_constant(StandardSection::ReadOnlyDataWithRel, &table.bytes, table.align);
+                    addresses.extend(table.addresses.iter().map(|&(at, id)| (added.section, added.offset + at, id)));
+                    added
                 }
             });
         }
+        addresses.into_iter().try_for_each(|(section, offset, id)| self.add_address(section, offset, id))
+    }
+
+    fn zeroed_section(&mut self, is_far: bool) -> SectionId {
+        if !is_far {
+            return self.object.section_id(StandardSection::UninitializedData);
+        }
+        *self.far.get_or_insert_with(|| {
+            self.object.add_section(Vec::new(), FAR_SECTION.into(), SectionKind::UninitializedData)
+        })
+    }
+
+    fn add_constant(&mut self, kind: StandardSection, bytes: &[u8], align: u32) -> Definition {
+        let section = self.object.section_id(kind);
+        let offset = self.object.append_section_data(section, bytes, align.into());
+        Definition { section, offset, size: bytes.len() as u64 }
+    }
+
+    /// Has the whole address of a symbol put at an offset in a section.
+    fn add_address(&mut self, section: SectionId, offset: u64, id: SymbolId) -> Result<()> {
+        let (symbol, addend) = match self.definitions[id].filter(|_| self.unit.symbols[id].name.is_empty()) {
+            Some(definition) => (self.object.section_symbol(definition.section), definition.offset.cast_signed()),
+            None => (self.symbol(id), 0),
+        };
+        let flags = RelocationFlags::Elf { r_type: elf::R_X86_64_64 };
+        Ok(self.object.add_relocation(section, Relocation { offset, symbol, addend, flags })?)
+    }
+
+    /// Holds the address of a far global. A linker would trade an entry of its own table for a 32-bit offset.
+    fn cell(&mut self, id: SymbolId) -> Result<Definition> {
+        if let Some(&cell) = self.cells.get(&id) {
+            return Ok(cell);
+        }
+        let cell = self.add_constant(StandardSection::ReadOnlyDataWithRel, &[0; 8], 8);
+        self.cells.insert(id, cell);
+        self.add_address(cell.section, cell.offset, id).map(|()| cell)
     }
 
     fn add_symbols(&mut self) {
@@ -225,6 +285,10 @@ impl<'a> Writer<'a> {
                 let stub = self.stub(id)?;
                 return self.point(field, stub);
             }
+            Target::Symbol(Reference::Address, id) if self.unit.symbols[id].is_far => {
+                let cell = self.cell(id)?;
+                (self.object.section_symbol(cell.section), cell.offset, elf::R_X86_64_PC32)
+            }
             // Any other symbol may be far away, or have its address decided by another object.
             Target::Symbol(Reference::Address, id)
                 if !matches!(self.unit.symbols[id].linkage, Linkage::Internal | Linkage::Hidden) =>
@@ -278,8 +342,7 @@ impl<'a> Writer<'a> {
             SectionFlags::Elf { sh_type: elf::SHT_INIT_ARRAY, sh_flags: elf::SHF_ALLOC | elf::SHF_WRITE };
         for &constructor in &self.unit.constructors {
             let offset = self.object.append_section_data(section, &[0; 8], 8);
-            let (symbol, flags) = (self.symbol(constructor), RelocationFlags::Elf { r_type: elf::R_X86_64_64 });
-            self.object.add_relocation(section, Relocation { offset, symbol, addend: 0, flags })?;
+            self.add_address(section, offset, constructor)?;
         }
         Ok(())
     }

@@ -2,8 +2,11 @@
 
 mod elf;
 mod function;
+mod order;
 mod recent;
+mod section;
 mod switch;
+mod unwind;
 mod variables;
 mod vocabulary;
 
@@ -16,10 +19,10 @@ use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 
-use super::has_large_data;
 use crate::unit::{Callee, Function, Instruction, Parameter, Unit};
 use elf::Writer;
 use function::Translator;
+use order::Chain;
 use variables::Variables;
 
 /// Well below where Cranelift's 32-bit frame offsets give out.
@@ -29,8 +32,7 @@ const SETTINGS: [(&str, &str); 9] = [
     ("opt_level", "none"),
     ("regalloc_algorithm", "single_pass"),
     ("enable_verifier", "false"),
-    ("unwind_info", "false"),
-    // Debuggers and profilers have no unwind tables to go by.
+    ("unwind_info", "true"),
     ("preserve_frame_pointers", "true"),
     ("enable_probestack", "true"),
     ("probestack_strategy", "inline"),
@@ -61,11 +63,7 @@ pub fn can_compile(unit: &Unit) -> bool {
         function.slots.iter().map(|slot| slot.layout.size).fold(0, u64::saturating_add) <= MAX_FRAME_SIZE
             && function.slots.iter().all(|slot| slot.layout.align <= 16)
     };
-    unit.debug.is_none()
-        && !has_large_data(unit)
-        && arguments_fit
-        && unit.functions.iter().all(frame_fits)
-        && !has_indirect_variadic_call(unit)
+    unit.debug.is_none() && arguments_fit && unit.functions.iter().all(frame_fits) && !has_indirect_variadic_call(unit)
 }
 
 /// A variadic call goes through a stub, which must know its callee.
@@ -80,21 +78,20 @@ fn has_indirect_variadic_call(unit: &Unit) -> bool {
 
 pub fn compile(unit: &Unit) -> Result<Vec<u8>> {
     thread_local! {
-        /// Kept for its allocations.
-        static CONTEXT: RefCell<Context> = RefCell::new(Context::new());
+        /// Kept for their allocations.
+        static CONTEXT: RefCell<(Context, Chain)> = RefCell::new((Context::new(), Chain::new()));
     }
     let mut writer = Writer::new(unit);
     // After a `longjmp`, only memory has its latest value.
     let may_promote = !unit.symbols.iter().any(|symbol| symbol.returns_twice);
-    CONTEXT.with_borrow_mut(|context| -> Result<()> {
+    CONTEXT.with_borrow_mut(|(context, chain)| -> Result<()> {
         for function in writer.functions_in_order() {
             context.clear();
             Translator::translate(unit, function, Variables::new(unit, function, may_promote), &mut context.func);
             // `Context::compile` would also look for unreachable blocks, needless parameters and aliases, in vain.
-            context.flowgraph();
             let stencil = ISA.compile_function(
                 &context.func,
-                &context.domtree,
+                chain.order_of(&context.func),
                 &mut Default::default(),
                 false,
                 &mut ControlPlane::default(),

@@ -17,6 +17,11 @@ const MAX_REPEATED: usize = 400;
 /// LLVM inlines a private function of nearly any size at its only call, so a chain of them is copied over and over.
 const MAX_MOVED: usize = 2_000;
 
+/// Long enough to be worth searching for what later steps are slow over.
+pub fn is_long(function: &Function) -> bool {
+    function.code.len() > MAX_REPEATED
+}
+
 pub fn is_too_large(function: &Function) -> bool {
     function.code.len() > MAX_OPTIMISED
 }

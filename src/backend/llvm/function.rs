@@ -25,6 +25,9 @@ use crate::unit::{
 /// Selecting instructions takes more than linear time in the length of a block.
 const MAX_BLOCK_LENGTH: usize = 1000;
 
+/// Optimising a `switch` takes time in the square of its cases.
+const MAX_CASES: usize = 512;
+
 /// That of C's operators on an `_Atomic`.
 const ORDERING: AtomicOrdering = AtomicOrdering::SequentiallyConsistent;
 
@@ -169,7 +172,7 @@ impl<'ctx> Body<'_, 'ctx> {
                     self.block(otherwise),
                 )?;
             }
-            Instruction::Switch(ref switch) => self.switch(switch)?,
+            Instruction::Switch(ref switch) => self.switch(switch, &switch.cases)?,
             Instruction::Return([Some(first), Some(second)]) => {
                 builder.build_aggregate_return(&[self.value(first)?, self.value(second)?])?;
             }
@@ -364,12 +367,23 @@ impl<'ctx> Body<'_, 'ctx> {
         Ok(site.try_as_basic_value().basic())
     }
 
-    fn switch(&self, switch: &Switch) -> Result<()> {
+    /// On some of its cases. Many are first halved by comparison.
+    fn switch(&self, switch: &Switch, cases: &[(u64, BlockId)]) -> Result<()> {
         let subject = self.value(switch.subject)?.into_int_value();
-        let case = |&(bits, block): &(u64, BlockId)| (subject.get_type().const_int(bits, false), self.block(block));
-        let cases: Vec<_> = switch.cases.iter().map(case).collect();
-        self.builder.build_switch(subject, self.block(switch.default), &cases)?;
-        Ok(())
+        let constant = |bits| subject.get_type().const_int(bits, false);
+        if cases.len() <= MAX_CASES {
+            let cases: Vec<_> = cases.iter().map(|&(bits, block)| (constant(bits), self.block(block))).collect();
+            self.builder.build_switch(subject, self.block(switch.default), &cases)?;
+            return Ok(());
+        }
+        let (lower, upper) = cases.split_at(cases.len() / 2);
+        let is_lower = self.builder.build_int_compare(IntPredicate::ULT, subject, constant(upper[0].0), "")?;
+        let halves = [lower, upper].map(|cases| (self.context.append_basic_block(self.target, "block"), cases));
+        self.builder.build_conditional_branch(is_lower, halves[0].0, halves[1].0)?;
+        halves.into_iter().try_for_each(|(block, cases)| {
+            self.builder.position_at_end(block);
+            self.switch(switch, cases)
+        })
     }
 }
 

@@ -8,7 +8,9 @@ mod debug_types;
 mod function;
 mod operators;
 mod pipeline;
+mod sums;
 mod symbols;
+mod table;
 mod types;
 
 use std::cell::RefCell;
@@ -22,7 +24,7 @@ use inkwell::module::{FlagBehavior, Linkage, Module};
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
 use inkwell::types::BasicType;
 
-use super::{Cpu, Options, Output, has_large_data};
+use super::{Cpu, Options, Output};
 use crate::unit::{Scalar, Unit};
 use debug::DebugInfo;
 use symbols::Symbols;
@@ -63,6 +65,10 @@ pub fn compile(unit: &Unit, options: &Options, output: Output) -> Result<Vec<u8>
     bytes
 }
 
+fn has_large_data(unit: &Unit) -> bool {
+    unit.symbols.iter().any(|symbol| symbol.is_far)
+}
+
 #[derive(PartialEq)]
 struct MachineKind {
     cpu: Cpu,
@@ -99,6 +105,9 @@ fn generate(unit: &Unit, options: &Options, output: Output, machine: &TargetMach
     translate(&context, &module, unit, options)?;
     module.verify().map_err(|message| anyhow!("LLVM rejects the IR: {}", message.to_string_lossy()))?;
     pipeline::run(&module, unit, options, machine)?;
+    if options.opt_level > 0 && output != Output::LlvmIr && unit.functions.iter().any(budget::is_long) {
+        module.get_functions().try_for_each(|function| sums::cut(&context, function))?;
+    }
     if has_large_data(unit) {
         anchor_offset_table(&context, &module)?;
     }

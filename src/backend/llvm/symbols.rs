@@ -7,21 +7,25 @@ use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
 use inkwell::llvm_sys::core::LLVMAddAlias2;
 use inkwell::module::{self, Module};
-use inkwell::types::AsTypeRef;
-use inkwell::values::{AsValueRef, FunctionValue, GlobalValue};
+use inkwell::types::{AsTypeRef, BasicTypeEnum};
+use inkwell::values::{AsValueRef, BasicValueEnum, FunctionValue, GlobalValue};
 use inkwell::{AddressSpace, GlobalVisibility};
 use rustc_hash::FxHashSet;
 
-use super::budget;
 use super::types::{self, Prototype};
+use super::{budget, table};
 use crate::backend::Options;
-use crate::unit::{Callee, Contents, Function, Instruction, Linkage, SignatureId, Symbol, SymbolId, Unit, ValueId};
+use crate::unit::{
+    Callee, Contents, Data, Function, Instruction, Linkage, SignatureId, Symbol, SymbolId, Unit, ValueId,
+};
 
 /// C functions that the optimiser may call of its own accord.
 const SYNTHESISED: [&str; 16] = [
     "memcpy", "memmove", "memset", "memcmp", "bcmp", "memchr", "strlen", "strcpy", "stpcpy", "puts", "putchar",
     "fputs", "fputc", "fwrite", "calloc", "exp2",
 ];
+
+const LLVM_MAX_NEAR_SIZE: u64 = 1 << 16;
 
 pub struct Symbols<'a, 'ctx> {
     pub unit: &'a Unit,
@@ -45,11 +49,12 @@ impl<'a, 'ctx> Symbols<'a, 'ctx> {
         for (id, symbol) in unit.symbols.iter_enumerated() {
             let global = match symbol.signature {
                 Some(signature) => declare_function(context, module, symbol, &symbols.prototypes[signature]),
-                None => define_data(context, module, symbol, contents[id]),
+                None => declare_data(context, module, symbol, contents[id]),
             };
             symbols.set_linkage(module, global, symbol);
             symbols.globals.push(global);
         }
+        unit.data.iter().for_each(|data| symbols.define_data(context, data));
         symbols.describe_bodies(context, options);
         symbols.define_aliases(module);
         symbols.define_constructors(context, module);
@@ -68,8 +73,9 @@ impl<'a, 'ctx> Symbols<'a, 'ctx> {
 
     fn set_linkage(&self, module: &Module<'ctx>, global: GlobalValue<'ctx>, symbol: &Symbol) {
         match symbol.linkage {
-            // The linker sees that an imported symbol is hidden, and reaches it directly if it is near.
-            // It may not be: it can lie beyond large data, or wherever the JIT put it.
+            // Known to be hidden, it is reached by a 64-bit offset. A linker would make a 32-bit one of any other way.
+            Linkage::Foreign | Linkage::Imported if symbol.is_far => global.set_visibility(GlobalVisibility::Hidden),
+            // The linker sees that an imported symbol is hidden, and reaches it directly. The JIT may not be able to.
             Linkage::Foreign | Linkage::Imported | Linkage::Public => {}
             Linkage::Inlinable if self.is_optimized => global.set_linkage(module::Linkage::AvailableExternally),
             Linkage::Inlinable => {}
@@ -80,6 +86,30 @@ impl<'a, 'ctx> Symbols<'a, 'ctx> {
                 global.set_linkage(module::Linkage::LinkOnceODR);
                 global.set_visibility(GlobalVisibility::Hidden);
                 global.set_comdat(module.get_or_insert_comdat(&symbol.name));
+            }
+        }
+    }
+
+    fn define_data(&self, context: &'ctx Context, data: &Data) {
+        let global = self.globals[data.symbol];
+        let (value, align): (BasicValueEnum, _) = match &data.contents {
+            Contents::Zeroed(layout) => (types::bytes(context, layout.size).const_zero().into(), layout.align),
+            Contents::Text(bytes) => (context.const_string(bytes, false).into(), 1),
+            Contents::Table(table) => {
+                (table::value(context, table, |symbol| self.globals[symbol].as_pointer_value()).into(), table.align)
+            }
+        };
+        global.set_initializer(&value);
+        global.set_alignment(align);
+        match data.contents {
+            // In a Unit that has far globals, LLVM would take this for one more.
+            Contents::Zeroed(layout) if (LLVM_MAX_NEAR_SIZE + 1..=Symbol::MAX_NEAR_SIZE).contains(&layout.size) => {
+                global.set_section(Some(".bss"));
+            }
+            Contents::Zeroed(_) => {}
+            Contents::Text(_) | Contents::Table(_) => {
+                global.set_constant(true);
+                global.set_unnamed_addr(true);
             }
         }
     }
@@ -179,26 +209,20 @@ fn declare_function<'ctx>(
     function.as_global_value()
 }
 
-fn define_data<'ctx>(
+fn declare_data<'ctx>(
     context: &'ctx Context,
     module: &Module<'ctx>,
     symbol: &Symbol,
     contents: Option<&Contents>,
 ) -> GlobalValue<'ctx> {
     let name = spelled(if symbol.name.is_empty() { ".str" } else { &symbol.name });
-    let (value, align) = match contents {
-        None => return module.add_global(types::bytes(context, 0), None, &name),
-        Some(Contents::Zeroed(layout)) => (types::bytes(context, layout.size).const_zero(), layout.align),
-        Some(Contents::Text(bytes)) => (context.const_string(bytes, false), 1),
+    let ty: BasicTypeEnum = match contents {
+        None => types::bytes(context, 0).into(),
+        Some(Contents::Zeroed(layout)) => types::bytes(context, layout.size).into(),
+        Some(Contents::Text(bytes)) => types::bytes(context, bytes.len() as u64).into(),
+        Some(Contents::Table(table)) => table::ty(context, table).into(),
     };
-    let global = module.add_global(value.get_type(), None, &name);
-    global.set_initializer(&value);
-    global.set_alignment(align);
-    if let Some(Contents::Text(_)) = contents {
-        global.set_constant(true);
-        global.set_unnamed_addr(true);
-    }
-    global
+    module.add_global(ty, None, &name)
 }
 
 /// LLVM takes the names of a module called `llvm` for its own, unless they bear the mark for "exactly as written".

@@ -12,6 +12,7 @@ use crate::diagnostic::{Diagnostic, display_path};
 use crate::modules::{ModuleId, Namespace};
 use crate::unit::Unit;
 use crate::unit::entry::{self, EntryPoint, Start};
+use crate::unit::starters::{self, Starters};
 
 impl Stage<'_> {
     pub(super) fn entry_units(
@@ -34,21 +35,24 @@ impl Stage<'_> {
                 return entry(entry::executable(&Start { initialisers, function: mains.first().map(|it| it.1) }));
             }
             ProductKind::Tests { programs_start } => {
+                let numbers: FxHashMap<_, _> = jobs.iter().map(|job| job.module).zip(0..).collect();
+                let modules = jobs.iter().map(|job| starters::Module {
+                    initialiser: initialiser(job.module),
+                    imports: graph[job.module].imported().filter_map(|import| numbers.get(&import).copied()).collect(),
+                });
+                let starters = Starters::new(modules.collect());
                 let mut cases = Vec::new();
                 for &module in &entries {
                     let facts = facts.get(&module)?;
                     let program = facts.main.iter().filter(|_| graph.entries[programs_start..].contains(&module));
-                    let mut initialisers = None;
                     for function in facts.tests.iter().chain(program) {
-                        let own = initialisers.get_or_insert_with(|| {
-                            Vec::from_iter(graph.closure(&[module]).into_iter().filter_map(initialiser))
-                        });
-                        cases.push(Start { initialisers: own.clone(), function: Some(function) });
+                        let initialisers = Vec::from_iter(starters.of(numbers[&module]));
+                        cases.push(Start { initialisers, function: Some(function) });
                         let function = (function.name != "main").then(|| function.name.to_string());
                         tests.push(TestCase { module: graph[module].identity.label().into(), function });
                     }
                 }
-                return entry(entry::tests(&cases));
+                return entry(entry::tests(&cases, &starters));
             }
             ProductKind::Executable => {}
         }

@@ -61,8 +61,7 @@ impl FunctionLowering<'_, '_> {
             (Some(value), Passing::Pieces(pieces), _) => self.load_pieces(value, &pieces, &mut results),
             (Some(value), ..) => results.push(self.value(value)),
         }
-        self.run_deferred(0);
-        self.code.end(Instruction::Return([results.first().copied(), results.get(1).copied()]));
+        self.return_values(&results);
     }
 
     /// A struct or array that it returns is put at `destination`.

@@ -3,6 +3,7 @@
 use smallvec::smallvec;
 
 use super::function::FunctionLowering;
+use super::table::machine_bits;
 use crate::check::program::{NodeId, NodeKind};
 use crate::check::types::TypeId;
 use crate::syntax::ast::{BinaryOp as Operator, UnaryOp as Prefix};
@@ -51,10 +52,7 @@ impl<'a> FunctionLowering<'_, 'a> {
     #[inline]
     pub fn value(&mut self, node: NodeId) -> ValueId {
         match *self.kind(node) {
-            NodeKind::Constant(bits) => match self.scalar(node) {
-                Scalar::F32 => self.code.constant(Scalar::F32, (f64::from_bits(bits) as f32).to_bits().into()),
-                scalar => self.code.constant(scalar, bits),
-            },
+            NodeKind::Constant(bits) => self.code.constant(self.scalar(node), machine_bits(self.scalar(node), bits)),
             _ if let Some((operand, value)) = self.operand
                 && operand == node =>
             {
@@ -120,10 +118,7 @@ impl<'a> FunctionLowering<'_, 'a> {
                 let last = self.all_but_last(steps);
                 return self.value(last);
             }
-            _ => {
-                let place = self.place(node);
-                return self.load(place);
-            }
+            _ => return self.read(node),
         };
         self.code.emit(instruction)
     }

@@ -5,10 +5,11 @@ use index_vec::{IndexVec, index_vec};
 use super::Lowering;
 use super::abi::Passing;
 use super::debug::FunctionScopes;
+use super::exits::{Deferred, Exit, SharedReturn};
 use crate::check::program::{Arm, Body, FunctionId, LocalId, Loop, NodeId, Stmt, StmtKind};
 use crate::syntax::with_stack;
 use crate::unit::builder::FunctionBuilder;
-use crate::unit::{Address, BlockId, Instruction, Linkage, Signature, Switch, SymbolId, ValueId};
+use crate::unit::{Address, BlockId, Instruction, Linkage, Scalar, Signature, SymbolId, ValueId};
 
 pub struct FunctionLowering<'l, 'a> {
     pub unit: &'l mut Lowering<'a>,
@@ -16,23 +17,18 @@ pub struct FunctionLowering<'l, 'a> {
     pub code: FunctionBuilder,
     pub locals: IndexVec<LocalId, Option<Address>>,
     pub result: Passing,
+    pub result_scalars: Vec<Scalar>,
     pub result_address: Option<Address>,
     /// The old value, inside an `Update`.
     pub current: Option<ValueId>,
     /// The operand of an atomic `Update`, which is evaluated once however often the update is tried.
     pub operand: Option<(NodeId, ValueId)>,
     /// The deferred statements that are due if control leaves from here, oldest first.
-    pub deferred: Vec<&'a [Stmt]>,
+    pub deferred: Vec<Deferred<'a>>,
+    pub shared_return: Option<SharedReturn>,
     breaks: Vec<Exit>,
     continues: Vec<Exit>,
     pub scopes: Option<FunctionScopes<'a>>,
-}
-
-#[derive(Clone, Copy)]
-struct Exit {
-    target: BlockId,
-    /// How many deferred statements stay pending there.
-    deferred: usize,
 }
 
 impl<'a> Lowering<'a> {
@@ -47,10 +43,12 @@ impl<'a> Lowering<'a> {
             code: FunctionBuilder::new(body.nodes.len() + 16),
             locals: index_vec![None; body.locals.len()],
             result: convention.result.clone(),
+            result_scalars: convention.signature.results.iter().map(|&(scalar, _)| scalar).collect(),
             result_address: None,
             current: None,
             operand: None,
             deferred: Vec::new(),
+            shared_return: None,
             breaks: Vec::new(),
             continues: Vec::new(),
         };
@@ -62,13 +60,14 @@ impl<'a> Lowering<'a> {
             lowering.code.end(Instruction::Unreachable);
         }
         lowering.code.end(Instruction::Return([None; 2]));
+        lowering.finish_returns();
         let function = lowering.code.finish(symbol, parameter_names, lowering.scopes.map(|scopes| scopes.debug));
         self.builder.unit.functions.push(function);
     }
 }
 
 impl<'a> FunctionLowering<'_, 'a> {
-    fn block(&mut self, statements: &'a [Stmt]) {
+    pub fn block(&mut self, statements: &'a [Stmt]) {
         let (pending, scope) = (self.deferred.len(), self.enter_scope(statements));
         for statement in statements {
             if self.code.is_open {
@@ -76,15 +75,7 @@ impl<'a> FunctionLowering<'_, 'a> {
             }
         }
         self.run_deferred(pending);
-        self.deferred.truncate(pending);
         self.leave_scope(scope);
-    }
-
-    /// Each way out of a block has its own copy of the block's deferred statements.
-    pub fn run_deferred(&mut self, keep: usize) {
-        for index in (keep..self.deferred.len()).rev() {
-            self.block(self.deferred[index]);
-        }
     }
 
     fn statement(&mut self, statement: &'a Stmt) {
@@ -109,21 +100,10 @@ impl<'a> FunctionLowering<'_, 'a> {
             StmtKind::If { arms, otherwise } => self.if_statement(arms, otherwise),
             StmtKind::Loop(it) => self.repeat(it),
             StmtKind::Switch { subject, cases, default } => self.switch(*subject, cases, default),
-            StmtKind::Break => self.leave(self.breaks.last().copied()),
-            StmtKind::Continue => self.leave(self.continues.last().copied()),
+            StmtKind::Break => self.leave(self.breaks[self.breaks.len() - 1]),
+            StmtKind::Continue => self.leave(self.continues[self.continues.len() - 1]),
             StmtKind::Return(value) => self.return_statement(*value),
-            StmtKind::Defer(block) => self.deferred.push(block),
-        }
-    }
-
-    fn exit(&self, target: BlockId) -> Exit {
-        Exit { target, deferred: self.deferred.len() }
-    }
-
-    fn leave(&mut self, exit: Option<Exit>) {
-        if let Some(Exit { target, deferred }) = exit {
-            self.run_deferred(deferred);
-            self.code.end(Instruction::Jump(target));
+            StmtKind::Defer(block) => self.defer(block),
         }
     }
 
@@ -183,16 +163,13 @@ impl<'a> FunctionLowering<'_, 'a> {
     }
 
     fn switch(&mut self, subject: NodeId, arms: &'a [(Vec<u64>, Vec<Stmt>)], otherwise: &'a [Stmt]) {
-        let mask = u64::MAX >> (64 - 8 * self.scalar(subject).size());
+        let scalar = self.scalar(subject);
+        let mask = u64::MAX >> (64 - 8 * scalar.size());
         let (subject, default, end) = (self.value(subject), self.code.block(), self.code.block());
         let blocks: Vec<_> = arms.iter().map(|_| self.code.block()).collect();
-        let cases = arms
-            .iter()
-            .zip(&blocks)
-            .flat_map(|((values, _), &block)| values.iter().map(move |value| (value & mask, block)));
-        let mut cases: Vec<_> = cases.collect();
-        cases.sort_unstable();
-        self.code.end(Instruction::Switch(Box::new(Switch { subject, cases, default })));
+        let labels =
+            arms.iter().enumerate().flat_map(|(arm, (values, _))| values.iter().map(move |it| (it & mask, arm)));
+        self.dispatch((subject, scalar), labels.collect(), &blocks, default);
         self.breaks.push(self.exit(end));
         arms.iter().zip(blocks).for_each(|((_, statements), block)| self.arm(block, statements, end));
         self.arm(default, otherwise, end);

@@ -3,10 +3,13 @@
 mod abi;
 mod call;
 mod debug;
+mod dispatch;
+mod exits;
 mod expression;
 mod function;
 mod place;
 mod symbols;
+mod table;
 mod update;
 
 use std::collections::VecDeque;

@@ -51,25 +51,37 @@ impl FunctionLowering<'_, '_> {
                 let base = with_stack(|| self.address(base));
                 self.code.displace(base, position.offset as i64)
             }
-            NodeKind::Element { index, base } => {
-                let stride = self.unit.abi.layout(self.ty(node)).size as i64;
-                let is_array = self.unit.program.types.is_aggregate(self.ty(base));
-                let first =
-                    |this: &mut Self| if is_array { with_stack(|| this.address(base)) } else { this.pointee(base) };
-                if let NodeKind::Constant(index) = *self.kind(index) {
-                    let first = first(self);
-                    return self.code.displace(first, (index as i64).wrapping_mul(stride));
-                }
-                let (index, first) = (self.value(index), first(self));
-                let base = self.code.pointer_to(first);
-                self.code.emit(Instruction::Offset { base, index, stride }).into()
+            NodeKind::Element { index, base } if self.unit.program.types.is_aggregate(self.ty(base)) => {
+                self.element(node, index, |this| with_stack(|| this.address(base)))
             }
+            NodeKind::Element { index, base } => self.element(node, index, |this| this.pointee(base)),
             _ => {
                 let temporary = self.code.temporary(self.unit.abi.layout(self.ty(node)));
                 self.initialise(temporary, node);
                 temporary
             }
         }
+    }
+
+    /// As `address`, for what is only read. A constant table is then not copied.
+    pub fn source(&mut self, node: NodeId) -> Address {
+        match *self.kind(node) {
+            NodeKind::Element { index, base } if matches!(self.kind(base), NodeKind::Aggregate { .. }) => {
+                self.element(node, index, |this| this.source(base))
+            }
+            _ => self.constant_table(node).unwrap_or_else(|| self.address(node)),
+        }
+    }
+
+    fn element(&mut self, node: NodeId, index: NodeId, first: impl Fn(&mut Self) -> Address) -> Address {
+        let stride = self.unit.abi.layout(self.ty(node)).size as i64;
+        if let NodeKind::Constant(index) = *self.kind(index) {
+            let first = first(self);
+            return self.code.displace(first, (index as i64).wrapping_mul(stride));
+        }
+        let (index, first) = (self.value(index), first(self));
+        let base = self.code.pointer_to(first);
+        self.code.emit(Instruction::Offset { base, index, stride }).into()
     }
 
     fn pointee(&mut self, pointer: NodeId) -> Address {
@@ -95,13 +107,16 @@ impl FunctionLowering<'_, '_> {
                 let last = self.all_but_last(steps);
                 return with_stack(|| self.initialise(destination, last));
             }
+            NodeKind::Aggregate { .. } if let Some(literal) = self.tabular(node) => {
+                let table = self.table(&literal);
+                self.copy(destination, table, ty);
+                return self.initialise_parts(destination, &literal.computed);
+            }
             NodeKind::Aggregate { ref parts, is_full } => {
                 if !is_full {
                     self.zero(destination, ty);
                 }
-                return parts
-                    .iter()
-                    .for_each(|&(position, part)| with_stack(|| self.initialise_part(destination, position, part)));
+                return self.initialise_parts(destination, parts);
             }
             NodeKind::Call(callee, ref arguments) => {
                 return with_stack(|| _ = self.call(callee, arguments, Some(destination)));
@@ -111,9 +126,13 @@ impl FunctionLowering<'_, '_> {
                 return with_stack(|| self.call_init(init, destination, arguments));
             }
             NodeKind::Assign { target, value } => with_stack(|| self.assign_aggregate(target, value)),
-            _ => self.address(node),
+            _ => self.source(node),
         };
         self.copy(destination, source, ty);
+    }
+
+    fn initialise_parts(&mut self, whole: Address, parts: &[(Position, NodeId)]) {
+        parts.iter().for_each(|&(position, part)| with_stack(|| self.initialise_part(whole, position, part)));
     }
 
     fn initialise_part(&mut self, whole: Address, position: Position, part: NodeId) {
@@ -127,7 +146,7 @@ impl FunctionLowering<'_, '_> {
 
     /// The value is finished before any of it is stored, since it may be made from the target.
     pub fn assign_aggregate(&mut self, target: NodeId, value: NodeId) -> Address {
-        let (to, from) = (self.address(target), self.address(value));
+        let (to, from) = (self.address(target), self.source(value));
         self.copy(to, from, self.ty(target));
         // Another thread or a device may change the target at once.
         if to.access == Access::Plain { to } else { from }
@@ -161,6 +180,15 @@ impl FunctionLowering<'_, '_> {
 
     pub fn place(&mut self, node: NodeId) -> Place {
         let address = self.address(node);
+        self.place_of(address, node)
+    }
+
+    pub fn read(&mut self, node: NodeId) -> ValueId {
+        let address = self.source(node);
+        self.load(self.place_of(address, node))
+    }
+
+    fn place_of(&self, address: Address, node: NodeId) -> Place {
         self.place_at(
             address,
             if let NodeKind::Field(_, position) = self.kind(node) { position.bits } else { None },

@@ -94,6 +94,8 @@ impl<'a> Lowering<'a> {
             Some(def) => self.declared(def, Namespace::Variable, &global.name, &full_name),
         };
         let symbol = self.builder.symbol(name, linkage, None);
+        self.builder.unit.symbols[symbol].is_far =
+            global.def.is_some() && self.abi.layout(global.ty).size > Symbol::MAX_NEAR_SIZE;
         self.globals[id] = Some(symbol);
         if !matches!(linkage, Linkage::Foreign | Linkage::Imported) {
             self.builder.unit.data.push(Data { symbol, contents: Contents::Zeroed(self.abi.layout(global.ty)) });
