@@ -12,7 +12,7 @@ const RECORDS_PER_PROGRAM: usize = 60;
 const INTEGERS: [(&str, u32); 5] = [("char", 8), ("unsigned char", 8), ("short", 16), ("int", 32), ("long", 64)];
 
 /// Records on which compilers differ, or which are easily got wrong, each with its scalars. `@` is its name.
-const KNOWN: [(&str, &[&str]); 8] = [
+const KNOWN: [(&str, &[&str]); 10] = [
     ("typedef struct { char c; struct __attribute__((packed)) { int x; } inner; } @;", &[".c", ".inner.x"]),
     (
         "typedef struct __attribute__((packed)) { int c; struct { int a; } __attribute__((aligned(8))) inner; } @;",
@@ -23,6 +23,8 @@ const KNOWN: [(&str, &[&str]); 8] = [
     ("typedef struct { long a, b, c; } @ __attribute__((aligned(32)));", &[".a", ".c"]),
     ("typedef struct { float f; int rest[]; } @;", &[".f"]),
     ("typedef struct { float f; int none[0]; } @;", &[".f"]),
+    ("typedef struct { long n; union { char :0; } none; float f; } @;", &[".n", ".f"]),
+    ("typedef struct { long :64; } @;", &[]),
     ("typedef struct { long :64; long :64; long :64; } @;", &[]),
 ];
 

@@ -58,6 +58,8 @@ impl Classifier {
             self.push(offset, 0, Class::Padding, ty.align().unwrap_or(1).into());
         }
         let class = match (ty.kind(), self.family) {
+            // To gcc, something of no size still has a class unless it lies between two eightbytes.
+            (_, Family::Gcc { .. }) if size == 0 && offset.is_multiple_of(8) => return,
             (CXType_Record, _) => return ty.fields().into_iter().for_each(|field| self.add_field(ty, field, offset)),
             (CXType_ConstantArray, _) => return self.add_array(ty.element(), size, offset),
             (CXType_IncompleteArray, Family::Gcc { .. }) => return,
@@ -77,9 +79,7 @@ impl Classifier {
         }
         // gcc classifies the first element, even if there is none, and repeats the result over the eightbytes.
         let (start, end) = (offset / 8 * 8, (offset + size).next_multiple_of(8));
-        if start == end {
-            return;
-        } else if offset % 8 + stride > LARGEST_IN_REGISTERS {
+        if offset % 8 + stride > LARGEST_IN_REGISTERS {
             return self.push(offset, 0, Class::Memory, 1);
         }
         self.add(element, offset);

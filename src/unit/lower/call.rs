@@ -32,6 +32,10 @@ impl FunctionLowering<'_, '_> {
                 }
                 Passing::Pieces(pieces) => {
                     let address = self.local(id);
+                    // A record of padding may arrive as nothing and leave in a register.
+                    if pieces.is_empty() {
+                        self.zero(address, local.ty);
+                    }
                     self.store_pieces(address, local.ty, pieces, values);
                     names.extend((0..pieces.len()).map(|index| format_compact!("{}.{index}", local.name)));
                 }
