@@ -360,3 +360,35 @@ int value(void) { return data[0] + more[0]; }
     project.write("native/more.inc", "more: .byte 20\n");
     assert_eq!(build(&project, &[], "22"), 1);
 }
+
+#[test]
+fn a_dependency_whose_header_only_c_includes_is_used() {
+    let project = with_c_dependency();
+    project.replace("pyxc.toml", "[dependencies]", "[c]\nsources = [\"src/*.c\"]\n[dependencies]");
+    project.write("src/value.c", "#include \"sum.h\"\nint value(void) { return of_digit(); }\n");
+    project.write("src/main.pyxc", CALL_VALUE);
+    build(&project, &[], "3211313");
+    fs::remove_dir_all(project.path("build")).unwrap();
+    assert_eq!(build(&project, &[], "3211313"), 0);
+}
+
+#[test]
+fn coverage_notes_and_counts_are_left_beside_the_program() {
+    let flags = "flags = [\"--coverage\"]\n";
+    let project = returning("int value(void) { return 1; }\n", &format!("{flags}[link]\n{flags}"));
+    let counts = "build/dev/c-files/app/native/value.c/value.gcda";
+    for (compiles, value) in [(true, "1"), (false, "1"), (true, "2")] {
+        project.write("native/value.c", format!("int value(void) {{ return {value}; }}\n"));
+        assert_eq!(build(&project, &[], value) > 0, compiles);
+        run(project.tool("gcov").args(["--stdout", counts])).success().says("1:    1:int value");
+        project.pyxc(&["clean"]).success();
+        assert!(!project.path("build").exists());
+    }
+}
+
+#[test]
+fn a_second_main_is_traced_to_its_source() {
+    let project = returning("int value(void) { return 1; }\n", "");
+    project.write("native/cli.c", "int main(void) { return 0; }\n");
+    fails(&project).says("native/cli.c").says("src/main.pyxc").never_says("value.c");
+}

@@ -1,28 +1,26 @@
 //! The C side of a build: each package's settings, the imported headers, and objects that are not pyxc's.
 
+mod callbacks;
+mod link_line;
+mod sources;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Context;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::Explanation;
+pub use self::callbacks::exporter_in;
+use self::link_line::UserFlags;
+pub use self::sources::{ForeignObject, input_name};
+use self::sources::{Sources, compile_options};
 use super::pipeline::Pipeline;
 use super::timeline::Phase;
-use crate::c::{self, Header, Headers, Settings};
-use crate::cache::{Inputs, Key};
-use crate::diagnostic::{Diagnostic, display_path};
-use crate::link::{self, Symbols};
+use crate::c::{Header, Headers, Settings};
+use crate::cache::Inputs;
+use crate::link;
 use crate::modules::{Graph, HeaderId, Target};
 use crate::project::{Package, PackageId};
-
-pub struct ForeignObject {
-    pub name: String,
-    pub key: Key,
-    pub bytes: Vec<u8>,
-    pub symbols: Symbols,
-}
 
 #[derive(Default)]
 pub struct Native {
@@ -31,12 +29,13 @@ pub struct Native {
     /// By `HeaderId`.
     pub headers: Vec<Option<Arc<Header>>>,
     pub objects: Vec<ForeignObject>,
+    /// What the links of all products have in common.
+    pub link: link::Job,
+    /// The names that C sources need, and that neither they nor a library define. Only an export can.
+    pub callbacks: FxHashSet<String>,
+    /// Modules outside the graph that export some of those.
+    pub unimported_exporters: Vec<PathBuf>,
     reader: Option<Headers>,
-}
-
-/// Objects are linked in the order of their names, and the command line's must keep theirs, for their constructors.
-pub fn input_name(entries_before: usize, position: usize) -> String {
-    format!("input {entries_before:06} {position:06}")
 }
 
 impl Native {
@@ -53,20 +52,32 @@ impl Native {
             .iter_enumerated()
             .filter(|(id, package)| *id == PackageId::ROOT || imported.contains(id) || is_c_only(package));
         let used: Vec<_> = used.map(|(id, _)| id).collect();
-        let mut resolve = |id| {
-            let settings = Settings::resolve(&plan.packages, id, &pipeline.store, &mut inputs);
+        let mut unused: Vec<_> = plan.packages.indices().filter(|id| !used.contains(id)).collect();
+        let flags = pipeline.accept(UserFlags::read(plan, &mut inputs)).unwrap_or_default();
+        let resolve = |id, inputs: &mut Inputs| {
+            let settings = Settings::resolve(&plan.packages, id, flags.is_static, &pipeline.store, inputs);
             Some((id, settings.map_err(|errors| pipeline.emit(errors)).ok()?))
         };
-        let mut native = Self { settings: used.iter().copied().filter_map(&mut resolve).collect(), ..Self::default() };
+        let settings = used.into_iter().filter_map(|id| resolve(id, &mut inputs)).collect();
+        let mut native = Self { settings, ..Self::default() };
         native.open_headers(pipeline, graph);
-        // So is importing one of its headers.
-        let headers: Vec<_> = native.headers.iter().flatten().flat_map(|header| header.path().canonicalize()).collect();
-        let lends_a_header =
-            |package: &Package| headers.iter().any(|path| package.c.include.iter().any(|it| path.starts_with(it)));
-        let lenders = plan.packages.iter_enumerated().filter(|(id, it)| !used.contains(id) && lends_a_header(it));
-        native.settings.extend(lenders.filter_map(|(id, _)| resolve(id)));
-        if plan.codegen.is_some() {
-            native.gather_objects(pipeline, &mut inputs);
+
+        // So is importing or including one of its headers, and its own sources may include another package's.
+        let mut headers: Vec<_> = native.headers.iter().flatten().map(|header| header.path().to_owned()).collect();
+        let (mut sources, mut compiled) = (Sources::new(pipeline), 0);
+        loop {
+            let lenders = take_lenders(&plan.packages.raw, &mut unused, &headers);
+            native.settings.extend(lenders.into_iter().filter_map(|id| resolve(id, &mut inputs)));
+            if plan.codegen.is_none() || compiled == native.settings.len() {
+                break;
+            }
+            headers = sources.compile(&native.settings[compiled..], &mut inputs).unwrap_or_default();
+            compiled = native.settings.len();
+        }
+        native.objects = sources.finish(&mut inputs);
+        if !plan.products.is_empty() {
+            native.link = link_line::job(plan, &native.settings, flags.arguments);
+            native.find_callbacks(pipeline, graph, &mut inputs);
         }
         pipeline.inputs.lock().extend(&inputs);
         native
@@ -95,51 +106,6 @@ impl Native {
         self.headers = graph.headers.raw.par_iter().enumerate().map(open).collect();
     }
 
-    fn gather_objects(&mut self, pipeline: &Pipeline, inputs: &mut Inputs) -> Option<()> {
-        let plan = pipeline.plan;
-        let mut files: Vec<(String, PathBuf, &(PackageId, Settings))> = Vec::new();
-        for used in &self.settings {
-            let package = &plan.packages[used.0];
-            for path in c::sources(package, inputs).map_err(|errors| pipeline.emit(errors)).unwrap_or_default() {
-                files.push((
-                    format!("c {} {}", package.name, path.strip_prefix(&package.folder).unwrap_or(&path).display()),
-                    path,
-                    used,
-                ));
-            }
-        }
-        let given = plan.foreign_inputs.iter().enumerate();
-        files.extend(given.filter_map(|(position, (before, path))| {
-            Some((input_name(*before, position), path.clone(), self.settings.first()?))
-        }));
-        let toolchain = if files.is_empty() { return None } else { pipeline.accept(pipeline.toolchain())? };
-        let options = compile_options(pipeline);
-        let compiler =
-            c::Compiler { toolchain, store: &pipeline.store, project_root: &plan.root().folder, options: &options };
-        if let Some(folder) = &plan.folder {
-            let commands: Vec<_> =
-                files.iter().map(|(_, path, (_, settings))| compiler.compile_command(path, settings)).collect();
-            let (path, stamp) = pipeline.accept(
-                folder.write("compile_commands.json", format!("{:#}\n", serde_json::Value::from(commands)).as_bytes()),
-            )?;
-            inputs.stamped(path, stamp);
-        }
-        let object = |(name, path, (package, settings)): (String, PathBuf, &(PackageId, Settings))| {
-            let is_source =
-                plan.folder.is_some() || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("c"));
-            let bytes = match is_source {
-                true => compile(pipeline, compiler, &path, settings, *package)?,
-                false => pipeline
-                    .accept(std::fs::read(&path).with_context(|| format!("cannot read `{}`", display_path(&path))))?,
-            };
-            let symbols = pipeline
-                .accept(link::symbols(&bytes).with_context(|| format!("cannot link `{}`", display_path(&path))))?;
-            Some(ForeignObject { name, key: Key::of_bytes(&bytes), bytes, symbols })
-        };
-        self.objects = files.into_par_iter().with_max_len(1).filter_map(object).collect();
-        Some(())
-    }
-
     /// Stores what was learnt of the headers.
     pub fn finish(&self, pipeline: &Pipeline) {
         let Some(report) = self.reader.as_ref().map(Headers::finish) else { return };
@@ -153,6 +119,15 @@ impl Native {
         self.objects.iter().any(|object| object.symbols.defined.iter().any(|name| name == symbol))
     }
 
+    fn find_callbacks(&mut self, pipeline: &Pipeline, graph: &Graph, inputs: &mut Inputs) -> Option<()> {
+        if pipeline.plan.folder.is_some() && !pipeline.has_failed() {
+            self.callbacks = callbacks::names(pipeline, &self.objects, &self.link, inputs)?;
+            self.unimported_exporters =
+                callbacks::unimported_exporters(pipeline.plan, graph, &self.objects, &self.callbacks, inputs);
+        }
+        Some(())
+    }
+
     /// What the foreign objects leave for others to define.
     pub fn needs(&self) -> impl Iterator<Item = &str> {
         let defined: FxHashSet<_> = self.objects.iter().flat_map(|object| &object.symbols.defined).collect();
@@ -164,34 +139,18 @@ impl Native {
     }
 }
 
-/// For C sources and imported headers alike.
-fn compile_options(pipeline: &Pipeline) -> c::CompileOptions {
-    let plan = pipeline.plan;
-    let opt_level = plan.codegen.as_ref().map_or(plan.opt_level, |options| options.opt_level);
-    c::CompileOptions { opt_level, debug: plan.detail.debug, cpu: plan.cpu.clone() }
-}
-
-fn compile(
-    pipeline: &Pipeline,
-    compiler: c::Compiler,
-    path: &Path,
-    settings: &Settings,
-    package: PackageId,
-) -> Option<Vec<u8>> {
-    let name = display_path(path);
-    let compiled = pipeline.timeline.time(Phase::C, &name, || compiler.compile(path, settings));
-    pipeline.inputs.lock().extend(&compiled.inputs);
-    pipeline.emit(
-        compiled.warnings.into_iter().filter(|warning: &Diagnostic| package == PackageId::ROOT || warning.is_error()),
-    );
-    if compiled.was_compiled {
-        pipeline.work.lock().compiled += 1;
-        let reason = compiled
-            .reason
-            .map_or("it is new, or its flags or compiler changed".into(), |file| format!("{file} changed"));
-        pipeline.explain(|| Explanation { module: name, reason, checked: false, compiled: true, linked: false });
+/// Takes from `unused` the packages that one of `headers` belongs to.
+fn take_lenders(packages: &[Package], unused: &mut Vec<PackageId>, headers: &[PathBuf]) -> Vec<PackageId> {
+    if unused.is_empty() {
+        return Vec::new();
     }
-    Some(pipeline.accept(compiled.result)?.bytes)
+    let headers = FxHashSet::from_iter(headers).into_iter().flat_map(|path| path.canonicalize()).collect::<Vec<_>>();
+    // One package's folder may hold another's.
+    let home = |path: &Path| packages.iter().map(|it| &it.folder).filter(|folder| path.starts_with(folder)).max();
+    let lends = |package: &Package, path: &Path| {
+        package.c.include.iter().any(|folder| path.starts_with(folder)) || home(path) == Some(&package.folder)
+    };
+    unused.extract_if(.., |id| headers.iter().any(|path| lends(&packages[id.index()], path))).collect()
 }
 
 /// Each place that imports a header.

@@ -90,7 +90,9 @@ impl Session {
         let Request { manifest, opt_level, debug, bin, default_only, include, load, deny_warnings, .. } = &self.request;
         // Absolute, since the same words mean other folders from elsewhere.
         let folders = include_folders(include, &mut Inputs::default());
-        let paths: Vec<_> = folders.iter().chain([manifest]).map(|path| path.as_os_str()).collect();
+        // So may `CFLAGS`, `LDFLAGS` and `PKG_CONFIG_PATH`.
+        let current = std::env::current_dir().unwrap_or_default();
+        let paths: Vec<_> = folders.iter().chain([manifest, &current]).map(|path| path.as_os_str()).collect();
         Key::of(&(paths, opt_level, debug, bin, default_only, load.locked, load.offline, deny_warnings))
     }
 

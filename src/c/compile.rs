@@ -3,10 +3,12 @@
 //! Invariant: an object is stored under the hash of its own bytes, and is tied to its source only if no file that
 //! the compiler read was written while it ran.
 
+mod files_read;
+mod side_files;
+
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::io::{Seek, Write};
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
@@ -15,6 +17,8 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use self::files_read::{has_assembler_directive, prerequisites, was_written};
+use self::side_files::SideFiles;
 use super::flags::Flag;
 use super::footprint::{Request, portable};
 use super::messages;
@@ -30,6 +34,8 @@ pub struct Compiler<'a> {
     /// Debug information names files from here.
     pub project_root: &'a Path,
     pub options: &'a CompileOptions,
+    /// Whether symbols are hidden unless the source says otherwise, as a library wants.
+    pub hides_symbols: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -51,22 +57,28 @@ pub struct Compiled {
     pub result: Result<CompiledObject, Diagnostic>,
     pub warnings: Vec<Diagnostic>,
     pub inputs: Inputs,
+    /// The headers that it included from outside the system's folders.
+    pub headers: Vec<PathBuf>,
+    /// What the compiler left beside the object, and what a run may leave there.
+    pub side_files: Vec<PathBuf>,
     pub was_compiled: bool,
     /// The file that changed since the last time.
     pub reason: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Outcome {
     object: Key,
     /// As the compiler wrote them, with relative paths.
     messages: String,
+    headers: Vec<OsString>,
+    side_files: SideFiles,
 }
 
 struct Attempt {
     /// `None` if the source has errors.
-    object: Option<CompiledObject>,
-    messages: String,
+    bytes: Option<Vec<u8>>,
+    outcome: Outcome,
     inputs: Inputs,
     /// A file that the compiler read may have been written meanwhile.
     is_unsettled: bool,
@@ -84,7 +96,8 @@ pub(super) struct Job<'a> {
 
 #[derive(Clone, Copy)]
 pub(super) enum CSource<'a> {
-    File(&'a Path),
+    /// With the path to compile it to, if that matters.
+    File(&'a Path, Option<&'a Path>),
     Generated(&'a str),
 }
 
@@ -109,8 +122,19 @@ pub(super) fn rejects_cpu(message: &str) -> bool {
 }
 
 impl Compiler<'_> {
-    pub fn compile(&self, source: &Path, settings: &Settings) -> Compiled {
-        self.options.run(|options| Compiler { options, ..*self }.job(source, settings).run(self.store))
+    /// `side_folder` is this source's alone, and is made only if a flag asks for more than an object.
+    pub fn compile(&self, source: &Path, settings: &Settings, side_folder: &Path) -> Compiled {
+        let object = side_folder.join(source.file_name().unwrap_or_default()).with_extension("o");
+        self.options.run(|options| {
+            let compiler = Compiler { options, ..*self };
+            let mut job = compiler.job(source, settings);
+            if job.flags.iter().filter_map(Flag::switch).any(side_files::are_asked_for) {
+                job.source = CSource::File(source, Some(&object));
+                // Without a seed, gcc stamps its notes with the time.
+                job.flags.splice(..0, Flag::parse(["-frandom-seed=pyxc"]));
+            }
+            job.run(self.store)
+        })
     }
 
     /// The source's entry in `compile_commands.json`.
@@ -125,13 +149,17 @@ impl Compiler<'_> {
     }
 
     fn job<'a>(&'a self, source: &'a Path, settings: &'a Settings) -> Job<'a> {
-        let flags = [self.options.flags(), settings.flags.clone(), user_flags(self.toolchain)].concat();
+        // As in a position-independent executable, a function may be inlined though others can see it.
+        let visibility = if self.hides_symbols { "-fvisibility=hidden" } else { "-fno-semantic-interposition" };
+        let flags =
+            [Flag::parse([visibility]), self.options.flags(), settings.flags.clone(), user_flags(self.toolchain)]
+                .concat();
         let route = route(self.project_root, &settings.root).filter(|_| !settings.is_git);
         let debug_root = match route {
             _ if settings.root == self.project_root => ".".into(),
             route => route.unwrap_or_else(|| settings.root.clone()),
         };
-        let (toolchain, root, source) = (self.toolchain, settings.root.as_path(), CSource::File(source));
+        let (toolchain, root, source) = (self.toolchain, settings.root.as_path(), CSource::File(source, None));
         let has_debug_information = flags.iter().any(Flag::is_debug);
         Job { toolchain, root, flags, source, debug_root: has_debug_information.then_some(debug_root) }
     }
@@ -152,15 +180,14 @@ impl Job<'_> {
     pub fn run(&self, store: &Store) -> Compiled {
         let (path, text) = self.source.parts();
         let debug_root = self.debug_root.as_ref().map(|root| root.as_os_str());
-        let key = Key::of(&("C object", self.toolchain.identity(), portable(path, self.root), text, debug_root));
+        let places = (portable(path, self.root), debug_root, self.source.object().map(Path::as_os_str));
+        let key = Key::of(&("C object", self.toolchain.identity(), places, text));
         let request = Request::new(key, self.root, &self.flags, self.toolchain.include_folders());
         let mut inputs = Inputs::default();
         let recalled = request.recall(store, &mut inputs);
         let outcome = recalled.as_ref().ok().and_then(|&key| store.get_value::<Outcome>(key));
         if let Some((bytes, outcome)) = outcome.and_then(|outcome| Some((store.get(outcome.object)?, outcome))) {
-            let result = Ok(CompiledObject { key: outcome.object, bytes });
-            let warnings = messages::parse(&outcome.messages, self.root);
-            return Compiled { result, warnings, inputs, was_compiled: false, reason: None };
+            return self.conclude(Attempt { bytes: Some(bytes), outcome, inputs, is_unsettled: false });
         }
 
         // A file saved just before the compiler started looks like one saved after, so it gets a second chance.
@@ -168,22 +195,35 @@ impl Job<'_> {
             Ok(attempt) if attempt.is_unsettled => self.attempt(&request, store),
             other => other,
         };
-        let (result, warnings) = match attempt {
-            Ok(Attempt { object, messages: output, inputs: read, .. }) => {
-                inputs.extend(&read);
-                let (errors, warnings) =
-                    messages::parse(&output, self.root).into_iter().partition(Diagnostic::is_error);
-                (object.ok_or_else(|| self.failure(errors, &output)), warnings)
+        let mut compiled = attempt.map_or_else(Compiled::failed, |attempt| self.conclude(attempt));
+        compiled.inputs.extend(&inputs);
+        Compiled { was_compiled: true, reason: recalled.err().flatten(), ..compiled }
+    }
+
+    fn conclude(&self, Attempt { bytes, outcome, mut inputs, .. }: Attempt) -> Compiled {
+        let mut side_files = Vec::new();
+        if let Some(object) = self.source.object() {
+            match outcome.side_files.restore(object) {
+                Ok(paths) => side_files = paths,
+                Err(error) => return Compiled::failed(error.into()),
             }
-            Err(error) => (Err(error.into()), Vec::new()),
-        };
-        Compiled { result, warnings, inputs, was_compiled: true, reason: recalled.err().flatten() }
+            side_files.iter().for_each(|path| inputs.stamped(path, Stamp::of_own_file(path)));
+            side_files.push(object.with_extension("gcda"));
+        }
+        let messages = messages::parse(&outcome.messages, self.root);
+        let (errors, warnings) = messages.into_iter().partition(|it| it.is_error() && bytes.is_none());
+        let object = bytes.map(|bytes| CompiledObject { key: outcome.object, bytes });
+        let result = object.ok_or_else(|| self.failure(errors, &outcome.messages));
+        let headers = outcome.headers.iter().map(|path| self.root.join(path)).collect();
+        Compiled { result, warnings, inputs, headers, side_files, was_compiled: false, reason: None }
     }
 
     fn attempt(&self, request: &Request, store: &Store) -> Result<Attempt> {
         let mut inputs = Inputs::default();
         let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;
-        let (object, rule) = (scratch.path().join("object.o"), scratch.path().join("object.d"));
+        let object = self.source.object().map_or_else(|| scratch.path().join("object.o"), Path::to_owned);
+        let rule = scratch.path().join("object.d");
+        self.source.object().map(side_files::clear).transpose()?;
         let started = Stamp::clock();
         let output = self.spawn(&["-o".as_ref(), object.as_ref(), "-MD".as_ref(), "-MF".as_ref(), rule.as_ref()])?;
         if !output.status.success() {
@@ -213,18 +253,29 @@ impl Job<'_> {
         }
         if !output.status.success() {
             let messages = if messages.is_empty() { output.status.to_string() } else { messages };
-            return Ok(Attempt { object: None, messages, inputs, is_unsettled });
+            return Ok(Attempt {
+                bytes: None,
+                outcome: Outcome { messages, ..Outcome::default() },
+                inputs,
+                is_unsettled,
+            });
         }
 
         let bytes = fs_err::read(&object).context("the C compiler wrote no object")?;
-        let outcome = Outcome { object: Key::of_bytes(&bytes), messages };
+        let is_systems = |path: &Path| self.toolchain.include_folders().iter().any(|folder| path.starts_with(folder));
+        let headers = files.iter().map(|(path, _)| path).filter(|path| *path != start && !is_systems(path));
+        let outcome = Outcome {
+            object: Key::of_bytes(&bytes),
+            messages,
+            headers: headers.map(|path| portable(path, self.root).to_owned()).collect(),
+            side_files: self.source.object().map(SideFiles::collect).transpose()?.unwrap_or_default(),
+        };
         store.put(outcome.object, &bytes)?;
         if !is_unsettled {
             store.put_value(request.result_key(&footprint), &outcome)?;
             request.remember(store, &footprint, &mut inputs)?;
         }
-        let object = Some(CompiledObject { key: outcome.object, bytes });
-        Ok(Attempt { object, messages: outcome.messages, inputs, is_unsettled })
+        Ok(Attempt { bytes: Some(bytes), outcome, inputs, is_unsettled })
     }
 
     /// The preprocessor's rule leaves these out, so the source is compiled once more for the assembler's own.
@@ -277,12 +328,12 @@ impl Job<'_> {
             let folders = folders.map(|folder| Path::new(".").join(portable(&folder, self.root)));
             command.env(name, env::join_paths(folders).unwrap_or_else(|_| list.clone()));
         }
-        command.args(["-c", "-fPIC", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"]);
+        command.args(["-c", "-fPIC", "-ffunction-sections", "-fdata-sections"]);
         let flags = self.flags.iter().filter(|flag| !flag.hides_inputs());
         command.args(flags.flat_map(|flag| flag.relative_to(self.root).words()));
         match self.source {
-            CSource::Generated(_) => command.args(["-xc", "-"]),
-            CSource::File(path) => match portable(path, self.root) {
+            CSource::Generated(_) => command.args(["-fvisibility=hidden", "-xc", "-"]),
+            CSource::File(path, _) => match portable(path, self.root) {
                 name if is_option(name) || name.as_encoded_bytes().starts_with(b"@") => {
                     command.arg(Path::new(".").join(name))
                 }
@@ -294,58 +345,30 @@ impl Job<'_> {
 
     fn failure(&self, errors: Vec<Diagnostic>, output: &str) -> Diagnostic {
         let name = match self.source {
-            CSource::File(path) => display_path(path),
+            CSource::File(path, _) => display_path(path),
             CSource::Generated(_) => "generated code".into(),
         };
         messages::failure(errors, output, &name)
     }
 }
 
+impl Compiled {
+    fn failed(error: anyhow::Error) -> Self {
+        let (warnings, inputs, headers, side_files, was_compiled, reason) = Default::default();
+        Self { result: Err(error.into()), warnings, inputs, headers, side_files, was_compiled, reason }
+    }
+}
+
 impl<'a> CSource<'a> {
+    fn object(self) -> Option<&'a Path> {
+        if let Self::File(_, object) = self { object } else { None }
+    }
+
     /// The path and the text, one of which is empty.
     fn parts(self) -> (&'a Path, &'a str) {
         match self {
-            Self::File(path) => (path, ""),
+            Self::File(path, _) => (path, ""),
             Self::Generated(text) => (Path::new(""), text),
         }
     }
-}
-
-/// Whether the assembler may be told to read a file. In C, `.include` is more often a field.
-fn has_assembler_directive(text: &[u8]) -> bool {
-    let is_directive =
-        |at: usize| matches!(text[at + ".include".len()..].trim_ascii_start().first(), Some(b'"' | b'\\'));
-    memchr::memmem::find(text, b".incbin").is_some() || memchr::memmem::find_iter(text, b".include").any(is_directive)
-}
-
-/// Whether the file, or the link that leads to it, may have changed at or after `time`.
-fn was_written(path: &Path, time: i64) -> bool {
-    const SECOND: i64 = 1_000_000_000;
-    [path.metadata(), path.symlink_metadata()].iter().any(|metadata| match metadata.as_ref().map(Stamp::from) {
-        // Times in whole seconds give away a coarse file system; FAT counts in twos.
-        Ok(Stamp::Present { changed, .. }) if changed % SECOND == 0 => changed + 2 * SECOND > time,
-        Ok(Stamp::Present { changed, .. }) => changed >= time,
-        _ => true,
-    })
-}
-
-/// The files after the colon in the first rule of a makefile that a compiler wrote.
-fn prerequisites(rule: &[u8]) -> Vec<OsString> {
-    let mut rest = memchr::memmem::find(rule, b": ").map_or(&[][..], |colon| &rule[colon + 1..]);
-    let mut words = vec![Vec::new()];
-    loop {
-        let (byte, length) = match rest {
-            [] | [b'\n', ..] => break,
-            [b'\\', b'\n', ..] => (None, 2),
-            [b' ', ..] => (None, 1),
-            [b'\\', byte @ (b' ' | b'\t' | b'#'), ..] | [b'$', byte @ b'$', ..] => (Some(*byte), 2),
-            [byte, ..] => (Some(*byte), 1),
-        };
-        match (byte, words.last_mut()) {
-            (Some(byte), Some(word)) => word.push(byte),
-            _ => words.push(Vec::new()),
-        }
-        rest = &rest[length..];
-    }
-    words.into_iter().filter(|word| !word.is_empty()).map(OsString::from_vec).collect()
 }

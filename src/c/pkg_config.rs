@@ -16,12 +16,19 @@ use crate::project::Located;
 use crate::toolchain::find_program;
 
 /// The last three name folders that pkg-config leaves out of its answers.
-const VARIABLES: [&str; 12] = [
+const VARIABLES: [&str; 19] = [
     "PATH",
     "PKG_CONFIG",
     "PKG_CONFIG_PATH",
     "PKG_CONFIG_LIBDIR",
     "PKG_CONFIG_SYSROOT_DIR",
+    "PKG_CONFIG_FDO_SYSROOT_RULES",
+    "PKG_CONFIG_TOP_BUILD_DIR",
+    "PKG_CONFIG_DISABLE_UNINSTALLED",
+    "PKG_CONFIG_DONT_DEFINE_PREFIX",
+    "PKG_CONFIG_DONT_RELOCATE_PATHS",
+    "PKG_CONFIG_PURE_DEPGRAPH",
+    "DESTDIR",
     "PKG_CONFIG_ALLOW_SYSTEM_CFLAGS",
     "PKG_CONFIG_ALLOW_SYSTEM_LIBS",
     "PKG_CONFIG_SYSTEM_INCLUDE_PATH",
@@ -45,7 +52,12 @@ impl Answer {
 }
 
 /// `entry` is a name, which a condition on the version may follow.
-pub fn query(entry: &Located<String>, store: &Store, inputs: &mut Inputs) -> Result<Answer, Diagnostic> {
+pub fn query(
+    entry: &Located<String>,
+    is_static: bool,
+    store: &Store,
+    inputs: &mut Inputs,
+) -> Result<Answer, Diagnostic> {
     let mut consulted = Inputs::default();
     for name in VARIABLES {
         consulted.variable(name);
@@ -55,6 +67,7 @@ pub fn query(entry: &Located<String>, store: &Store, inputs: &mut Inputs) -> Res
         PYXC_BUILD,
         "pkg-config",
         &entry.value,
+        is_static,
         &consulted,
         env::current_dir().ok().map(PathBuf::into_os_string),
     ));
@@ -62,7 +75,7 @@ pub fn query(entry: &Located<String>, store: &Store, inputs: &mut Inputs) -> Res
         inputs.extend(&consulted);
         return Ok(answer);
     }
-    let answer = ask_afresh(&entry.value, &mut consulted);
+    let answer = ask_afresh(&entry.value, is_static, &mut consulted);
     inputs.extend(&consulted);
     let answer = answer.map_err(|why| {
         entry
@@ -74,7 +87,7 @@ pub fn query(entry: &Located<String>, store: &Store, inputs: &mut Inputs) -> Res
     Ok(answer)
 }
 
-fn ask_afresh(entry: &str, inputs: &mut Inputs) -> Result<Answer> {
+fn ask_afresh(entry: &str, is_static: bool, inputs: &mut Inputs) -> Result<Answer> {
     let name = env::var_os("PKG_CONFIG").filter(|name| !name.is_empty()).unwrap_or_else(|| "pkg-config".into());
     let program = find_program(Path::new(&name), inputs).with_context(|| {
         format!("`{}` is not installed (on Debian and Ubuntu: `apt install pkgconf`)", name.display())
@@ -89,18 +102,34 @@ fn ask_afresh(entry: &str, inputs: &mut Inputs) -> Result<Answer> {
     let lists =
         [env::var_os("PKG_CONFIG_PATH"), env::var_os("PKG_CONFIG_LIBDIR"), Some(OsStr::new(usual.trim()).into())];
     let folders: Vec<_> = lists.iter().flatten().flat_map(env::split_paths).flat_map(std::path::absolute).collect();
-    let name_in = |line: &str| line.split([' ', '<', '>', '=', '!']).find(|word| !word.is_empty()).map(str::to_owned);
-    let mut packages: IndexSet<String> = name_in(entry).into_iter().collect();
+    let mut packages: IndexSet<String> = names_in(entry).collect();
     let mut next = 0;
     while let Some(package) = packages.get_index(next) {
-        for folder in &folders {
-            inputs.path(&folder.join(format!("{package}.pc")));
+        let files = [format!("{package}-uninstalled.pc"), format!("{package}.pc")];
+        let places = folders.iter().flat_map(|folder| files.iter().map(|file| folder.join(file)));
+        let by_path = package.ends_with(".pc").then(|| std::path::absolute(package)).transpose()?;
+        for path in places.chain(by_path) {
+            inputs.path(&path);
         }
         let required = ask(&["--print-requires", "--print-requires-private"], package).unwrap_or_default();
-        packages.extend(required.lines().filter_map(name_in));
+        packages.extend(names_in(&required));
         next += 1;
     }
 
-    let words = |option| shlex::split(&ask(&[option], entry)?).context("its answer has an unclosed quote");
+    let words = |option| {
+        let options = if is_static { &[option, "--static"][..] } else { &[option] };
+        shlex::split(&ask(options, entry)?).context("its answer has an unclosed quote")
+    };
     Ok(Answer { cflags: words("--cflags")?, libs: words("--libs")? })
+}
+
+/// The packages in a list such as `a >= 1, b`.
+fn names_in(list: &str) -> impl Iterator<Item = String> {
+    let mut is_version = false;
+    list.split_inclusive([' ', '\t', '\n', ',', '<', '>', '=', '!']).filter_map(move |piece| {
+        let word = piece.trim_end_matches([' ', '\t', '\n', ',', '<', '>', '=', '!']);
+        let is_name = !word.is_empty() && !std::mem::take(&mut is_version);
+        is_version |= piece.ends_with(['<', '>', '=']);
+        is_name.then(|| word.to_owned())
+    })
 }

@@ -21,18 +21,17 @@ pub struct Settings {
     pub(super) flags: Vec<Flag>,
     /// Tells these settings from others within one build.
     pub(super) identity: Key,
-    /// What pkg-config asks of the linker for this package alone. A library is located at the entry that needs it.
-    pub libraries: Vec<Located<String>>,
-    pub search: Vec<PathBuf>,
-    pub link_flags: Vec<String>,
+    /// What pkg-config asks of the linker for each of this package's own entries.
+    pub link_words: Vec<Located<Vec<String>>>,
 }
 
 impl Settings {
     /// A package also gets the include folders and macros of its dependencies, so that it sees their structs as
-    /// they do. Their `flags` stay their own.
+    /// they do. Their `flags` stay their own. `is_static` asks pkg-config for what archives need.
     pub fn resolve(
         packages: &IndexSlice<PackageId, [Package]>,
         id: PackageId,
+        is_static: bool,
         store: &Store,
         inputs: &mut Inputs,
     ) -> Result<Self, Vec<Diagnostic>> {
@@ -43,20 +42,19 @@ impl Settings {
             is_git: package.is_git,
             flags: Vec::new(),
             identity: Key::default(),
-            libraries: Vec::new(),
-            search: Vec::new(),
-            link_flags: Vec::new(),
+            link_words: Vec::new(),
         };
         let own = settings.public_flags(package);
         let further = Flag::parse(package.c.flags.iter().map(|flag| &flag.value));
         settings.flags = own.into_iter().chain(further.iter().map(|flag| flag.anchored(&package.folder))).collect();
 
         let mut errors = Vec::new();
+        let mut query = |entry| pkg_config::query(entry, is_static, store, inputs);
         for entry in &package.link.pkg_config {
-            match pkg_config::query(entry, store, inputs) {
+            match query(entry) {
                 Ok(answer) => {
                     settings.inherit(answer.compile_flags());
-                    settings.add_link_words(answer.libs, entry);
+                    settings.link_words.push(Located { value: answer.libs, at: entry.at.clone() });
                 }
                 Err(error) => errors.push(error),
             }
@@ -71,7 +69,7 @@ impl Settings {
         for dependency in reached.iter().skip(1).map(|&id| &packages[id]) {
             settings.inherit(settings.public_flags(dependency));
             // A failure is reported with the dependency's own settings, if it is used.
-            for answer in dependency.link.pkg_config.iter().flat_map(|entry| pkg_config::query(entry, store, inputs)) {
+            for answer in dependency.link.pkg_config.iter().flat_map(&mut query) {
                 settings.inherit(answer.compile_flags());
             }
         }
@@ -97,16 +95,6 @@ impl Settings {
             };
             if !self.flags.iter().any(repeats) {
                 self.flags.push(flag);
-            }
-        }
-    }
-
-    fn add_link_words(&mut self, words: Vec<String>, entry: &Located<String>) {
-        for word in words {
-            match word.split_at_checked(2) {
-                Some(("-l", name)) => self.libraries.push(Located { value: name.to_owned(), at: entry.at.clone() }),
-                Some(("-L", folder)) => self.search.extend(std::path::absolute(folder)),
-                _ => self.link_flags.push(word),
             }
         }
     }

@@ -13,6 +13,10 @@ impl Key {
         Self(*blake3::hash(bytes).as_bytes())
     }
 
+    pub fn of_file(path: &std::path::Path) -> std::io::Result<Self> {
+        Ok(Self(*blake3::Hasher::new().update_reader(fs_err::File::open(path)?)?.finalize().as_bytes()))
+    }
+
     /// The encoding gives every sequence its length, so two values of one type never run together.
     /// Pass a path as its `as_os_str()`: serde refuses a `Path` that is not UTF-8.
     pub fn of(value: &impl Serialize) -> Self {

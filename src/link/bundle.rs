@@ -40,7 +40,7 @@ pub fn write(job: &Job, known: &[Bundle], fetch: &Fetch) -> Result<Vec<Bundle>> 
     let known: FxHashMap<Key, &Bundle> = known.iter().map(|bundle| (bundle.key, bundle)).collect();
     let groups: Vec<_> = job.objects.split_inclusive(ends_bundle).collect();
     let bundles = groups.into_par_iter().map(|objects| {
-        let key = Key::of(&objects);
+        let key = Key::of(&(job.scope, objects));
         if let Some(&&bundle) = known.get(&key).filter(|bundle| bundle.is_intact(job)) {
             return Ok(bundle);
         }

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::Context;
 
-use super::{Job, Kind, LinkError, Plan};
+use super::{Argument, Job, Kind, LinkError, Plan};
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::toolchain::Toolchain;
 
@@ -19,14 +19,17 @@ pub fn link(plan: &Plan) -> Result<(), LinkError> {
     let job = plan.job;
     let kind = if job.kind == Kind::Shared { "-shared" } else { "-pie" };
     let mut arguments: Vec<OsString> = vec![kind.into(), "-o".into(), job.draft().into()];
-    arguments.extend(plan.linker_options().into_iter().flat_map(|option| ["-Xlinker".into(), option]));
+    let for_linker = |options: Vec<OsString>| options.into_iter().flat_map(|it| Argument::for_linker(it).words());
+    // Not every driver asks for one by itself.
+    let mut usual = job.link_line(plan.toolchain).into_iter().flat_map(|line| line.before.iter().chain(&line.after));
+    arguments.extend((!usual.any(|word| word.starts_with("--build-id"))).then(|| "-Wl,--build-id".into()));
+    arguments.extend(for_linker(plan.leading_options()));
     arguments.extend(whole_archives(&plan.bundles));
-    arguments.extend(job.search.iter().flat_map(|folder| ["-L".into(), folder.into()]));
-    arguments.extend(job.flags.iter().map(Into::into));
-    arguments.extend(super::libraries::options(job).map(Into::into));
+    arguments.extend(job.libraries_and_flags().flat_map(|argument| argument.words()));
+    arguments.extend(for_linker(plan.trailing_options()));
     match run(job, &mut command(job, plan.toolchain, &arguments)?) {
         Err(LinkError::Failed(failure)) => {
-            Err(plan.libraries.explain(&failure.notes.concat()).unwrap_or(LinkError::Failed(failure)))
+            Err(plan.libraries.explain(job, &failure.notes.concat()).unwrap_or(LinkError::Failed(failure)))
         }
         result => result,
     }

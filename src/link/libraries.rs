@@ -2,11 +2,12 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxHashSet;
 
-use super::{Job, LinkError};
+use super::{Argument, Job, LinkError, elf};
 use crate::cache::{Inputs, Stamp};
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::toolchain::Toolchain;
@@ -15,39 +16,60 @@ use crate::toolchain::Toolchain;
 const LOCAL_FOLDERS: [&str; 3] = ["/usr/local/lib/x86_64-linux-gnu", "/usr/local/lib64", "/usr/local/lib"];
 
 pub struct Libraries {
-    /// The user's own, and then the system's.
+    /// In the order of search.
     folders: Vec<PathBuf>,
-    system_folders_start: usize,
-    /// Each library that the job names, and its file.
-    found: Vec<(String, Option<PathBuf>)>,
+    /// Those of them that the job adds to the system's.
+    own_folders: IndexSet<PathBuf>,
+    /// The file of each library on the line, whether the job or the driver names it.
+    found: IndexMap<Wanted, Option<PathBuf>>,
+    /// What the shared libraries in the job's own folders need from those folders.
+    neighbours: IndexSet<PathBuf>,
 }
 
-/// The `-l` options of the job.
-pub fn options(job: &Job) -> impl Iterator<Item = String> {
-    job.libraries.iter().map(String::as_str).chain(["m"]).map(|name| format!("-l{name}"))
+#[derive(PartialEq, Eq, Hash)]
+struct Wanted {
+    name: String,
+    is_static: bool,
 }
 
 impl Libraries {
     pub fn find(job: &Job, toolchain: &Toolchain, inputs: &mut Inputs) -> Self {
-        let mut folders = job.search.clone();
-        folders.extend(values_of("-L", &job.flags).map(|folder| job.base.join(folder)));
-        let system_folders_start = folders.len();
         let line = job.link_line(toolchain);
-        folders.extend(line.into_iter().flat_map(|line| line.library_folders()).map(|folder| job.base.join(folder)));
-        folders.extend(LOCAL_FOLDERS.map(PathBuf::from));
+        let [before, after] = line.map(|line| [&line.before, &line.after].map(Argument::parse)).unwrap_or_default();
+        let implied = line.into_iter().flat_map(|line| line.library_folders()).map(|folder| job.absolute(folder));
+        let (implied, local) = (Vec::from_iter(implied), LOCAL_FOLDERS.map(PathBuf::from));
+        // The driver puts its own folders between those that it is given and those that it only passes on.
+        let given = [folders_in(job, &Argument::parse(toolchain.flags())), folders_in(job, &job.arguments)].concat();
+        let passed_on = passed_on_folders(job);
+        let own_folders = given.iter().chain(&passed_on).filter(|it| !implied.contains(it) && !local.contains(it));
+        let own_folders = own_folders.cloned().collect();
+        let folders = [given, implied, passed_on, local.into()].concat();
 
-        let named: IndexSet<&str> =
-            job.libraries.iter().map(String::as_str).chain(values_of("-l", &job.flags)).collect();
-        let found = named.iter().map(|&name| (name.to_owned(), search(name, &folders, inputs))).collect();
-        let implied = line.into_iter().flat_map(|line| values_of("-l", &line.after)).chain(["m"]);
-        for name in implied.collect::<IndexSet<_>>().difference(&named) {
-            search(name, &folders, inputs);
+        let mut found = IndexMap::new();
+        for wanted in wanted(&[before, job.libraries_and_flags().collect(), after].concat()) {
+            found.entry(wanted).or_insert_with_key(|wanted| search(&wanted.file_names(), &folders, inputs));
         }
-        Self { folders, system_folders_start, found }
+        let mut libraries = Self { folders, own_folders, found, neighbours: IndexSet::new() };
+        libraries.find_neighbours(inputs);
+        libraries
+    }
+
+    fn find_neighbours(&mut self, inputs: &mut Inputs) {
+        let mut waiting: Vec<_> = self.own_shared_libraries().map(Path::to_owned).collect();
+        while let Some(library) = waiting.pop() {
+            let needed = elf::needed(&library).unwrap_or_default().into_iter().filter(|name| !name.contains('/'));
+            let files = needed.filter_map(|name| search(&[name], &self.own_folders, inputs));
+            waiting.extend(files.filter(|file| self.neighbours.insert(file.clone())));
+        }
     }
 
     pub fn folders(&self) -> &[PathBuf] {
         &self.folders
+    }
+
+    /// The file that `-lname` stands for.
+    pub fn file_of(&self, name: &str) -> Option<&Path> {
+        self.found.iter().find(|(wanted, _)| wanted.name == name)?.1.as_deref()
     }
 
     /// The file names of the static libraries.
@@ -55,39 +77,74 @@ impl Libraries {
         self.files().filter(|file| is_archive(file)).filter_map(Path::file_name)
     }
 
-    /// Where the output must look at run time for the shared libraries that were found in the user's own folders.
-    /// Within a project the way is relative, so that the project can move.
-    pub fn run_paths(&self, job: &Job) -> IndexSet<OsString> {
-        let is_users = |folder: &&Path| {
-            self.folders.iter().rposition(|known| known == folder).is_some_and(|at| at < self.system_folders_start)
-        };
-        let way_to = |folder: &Path| {
-            let output_folder = job.output.parent()?.strip_prefix(&job.base).ok()?;
-            let up = output_folder.components().map(|step| matches!(step, Component::Normal(_)).then_some(".."));
-            Some(Path::new("$ORIGIN").join(up.collect::<Option<PathBuf>>()?).join(folder.strip_prefix(&job.base).ok()?))
-        };
-        let folders = self.files().filter(|file| !is_archive(file)).filter_map(Path::parent).filter(is_users);
-        folders.map(|folder| way_to(folder).unwrap_or_else(|| folder.into()).into()).collect()
+    /// The shared libraries that the loader finds only if it is told where.
+    pub fn own_shared_libraries(&self) -> impl Iterator<Item = &Path> {
+        let is_own = |file: &&Path| file.parent().is_some_and(|folder| self.own_folders.contains(folder));
+        self.files().filter(|file| !is_archive(file)).filter(is_own).chain(self.neighbours())
+    }
+
+    /// A run path serves only what the output itself needs, so the output must name these too.
+    pub fn neighbours(&self) -> impl Iterator<Item = &Path> {
+        self.neighbours.iter().map(AsRef::as_ref)
+    }
+
+    /// Whether a shared library uses a name from a library that it does not say it needs, as libgsl does. The
+    /// driver's linker then keeps that library for it, and libwild does not.
+    pub fn has_loose_ends(&self, job: &Job) -> bool {
+        let named = self.found.iter().filter(|(wanted, _)| job.names_library(&wanted.name));
+        let files = named.filter_map(|(_, file)| file.as_deref()).filter(|file| !is_archive(file));
+        files.chain(self.neighbours()).any(|library| {
+            let mut loose = FxHashSet::from_iter(elf::unversioned_imports(library).unwrap_or_default());
+            let needed = if loose.is_empty() { None } else { elf::needed(library) };
+            for name in needed.unwrap_or_default() {
+                let file = search(&[name], &self.folders, &mut Inputs::default());
+                file.and_then(|file| elf::exports(&file)).iter().flatten().for_each(|name| _ = loose.remove(name));
+            }
+            !loose.is_empty()
+        })
+    }
+
+    /// Whether `-lname` is one of [`Self::neighbours`], perhaps under another name.
+    pub fn is_neighbour(&self, name: &str) -> bool {
+        let real = |file: &Path| file.canonicalize().ok();
+        self.file_of(name).is_some_and(|file| self.neighbours().any(|other| real(other) == real(file)))
     }
 
     /// Blames a missing library for a failed link, if the linker's words name one.
-    pub fn explain(&self, words: &str) -> Option<LinkError> {
-        let (name, _) = self.found.iter().find(|(name, file)| file.is_none() && words.contains(name))?;
-        let own_folders = self.folders[..self.system_folders_start].iter().map(|folder| display_path(folder));
+    pub fn explain(&self, job: &Job, words: &str) -> Option<LinkError> {
+        let is_to_blame = |name: &String| words.contains(name) && job.names_library(name);
+        let (wanted, _) = self.found.iter().find(|(wanted, file)| file.is_none() && is_to_blame(&wanted.name))?;
+        let own_folders = self.own_folders.iter().map(|folder| display_path(folder));
         let places: Vec<_> = own_folders.chain(["the system's library folders".to_owned()]).collect();
-        let diagnostic = Diagnostic::error(format!("cannot find the library `{name}`"))
-            .note(format!("looked for {} in {}", file_names(name).join(" and "), places.join(", ")))
+        let diagnostic = Diagnostic::error(format!("cannot find the library `{}`", wanted.name))
+            .note(format!("looked for {} in {}", wanted.file_names().join(" and "), places.join(", ")))
             .help("install its development package, or name its folder in `[link] search` or with `-L`");
-        Some(LinkError::MissingLibrary { name: name.clone(), diagnostic: Box::new(diagnostic) })
+        Some(LinkError::MissingLibrary { name: wanted.name.clone(), diagnostic: Box::new(diagnostic) })
     }
 
     fn files(&self) -> impl Iterator<Item = &Path> {
-        self.found.iter().filter_map(|(_, file)| file.as_deref())
+        self.found.values().filter_map(Option::as_deref)
     }
 }
 
-/// Records the files that the linker says it read: start files, and those that scripts and flags name.
-pub fn record_files_read(job: &Job, started: i64, inputs: &mut Inputs) {
+impl Wanted {
+    fn file_names(&self) -> Vec<String> {
+        match self.name.strip_prefix(':') {
+            Some(exact) => vec![exact.to_owned()],
+            None if self.is_static => vec![format!("lib{}.a", self.name)],
+            None => vec![format!("lib{}.so", self.name), format!("lib{}.a", self.name)],
+        }
+    }
+}
+
+/// The linker's options for a shared library that the output names even if it uses nothing of it.
+pub fn always_loaded(library: OsString) -> [OsString; 5] {
+    ["--push-state".into(), "--no-as-needed".into(), "-Bdynamic".into(), library, "--pop-state".into()]
+}
+
+/// The files that the linker says it read: start files, and those that scripts and flags name.
+pub fn files_read(job: &Job, started: i64) -> Inputs {
+    let mut inputs = Inputs::default();
     // The list is a makefile, which ends in an empty rule for each file.
     let rules = std::fs::read(job.files_read()).unwrap_or_default();
     let names: IndexSet<_> = rules.split(|&byte| byte == b'\n').filter_map(|line| line.strip_suffix(b":")).collect();
@@ -102,27 +159,44 @@ pub fn record_files_read(job: &Job, started: i64, inputs: &mut Inputs) {
             inputs.stamped(path, stamp);
         }
     }
+    inputs
 }
 
-/// The values of an option that is written as `-lname` or as `-l name`.
-fn values_of<'a>(option: &'a str, arguments: &'a [String]) -> impl Iterator<Item = &'a str> {
-    arguments.iter().enumerate().filter_map(move |(at, argument)| match argument.strip_prefix(option)? {
-        "" => arguments.get(at + 1).map(String::as_str),
-        value => Some(value),
-    })
+fn folders_in(job: &Job, arguments: &[Argument]) -> Vec<PathBuf> {
+    let folders = arguments.iter().filter_map(|it| if let Argument::Folder(folder) = it { Some(folder) } else { None });
+    folders.map(|folder| job.absolute(folder.as_ref())).collect()
 }
 
-fn search(name: &str, folders: &[PathBuf], inputs: &mut Inputs) -> Option<PathBuf> {
-    let files = file_names(name);
-    let mut candidates = folders.iter().flat_map(|folder| files.iter().map(|file| folder.join(file)));
-    candidates.find(|path| inputs.path(path) != Stamp::Absent)
+/// From `-Wl,-L`.
+fn passed_on_folders(job: &Job) -> Vec<PathBuf> {
+    let words = job.arguments.iter().filter(|it| matches!(it, Argument::Linker(_))).filter_map(Argument::word);
+    folders_in(job, &Argument::parse(words))
 }
 
-fn file_names(library: &str) -> Vec<String> {
-    match library.strip_prefix(':') {
-        Some(exact) => vec![exact.to_owned()],
-        None => vec![format!("lib{library}.so"), format!("lib{library}.a")],
+/// Each library on a line, with what the options before it allow.
+fn wanted(line: &[Argument]) -> Vec<Wanted> {
+    let mut is_static = line.iter().any(|it| it.is_for_executables() && it.asks_for_archives());
+    let (mut pushed, mut wanted) = (Vec::new(), Vec::new());
+    for argument in line {
+        match (argument, argument.word()) {
+            (Argument::Library(name), _) => wanted.push(Wanted { name: name.clone(), is_static }),
+            (_, Some("-Bdynamic" | "-dy" | "-call_shared")) => is_static = false,
+            (_, Some("--push-state")) => pushed.push(is_static),
+            (_, Some("--pop-state")) => is_static = pushed.pop().unwrap_or(is_static),
+            _ => is_static |= argument.asks_for_archives(),
+        }
     }
+    wanted
+}
+
+/// The first folder that has any of the files wins.
+fn search<'a>(
+    files: &[String],
+    folders: impl IntoIterator<Item = &'a PathBuf>,
+    inputs: &mut Inputs,
+) -> Option<PathBuf> {
+    let mut candidates = folders.into_iter().flat_map(|folder| files.iter().map(|file| folder.join(file)));
+    candidates.find(|path| inputs.path(path) != Stamp::Absent && !path.is_dir())
 }
 
 fn is_archive(file: &Path) -> bool {

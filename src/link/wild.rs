@@ -2,12 +2,11 @@
 
 use std::ffi::OsString;
 
-use super::{Plan, libraries, worker};
+use super::libraries::always_loaded;
+use super::{Argument, Plan, build_id, worker};
 use crate::toolchain::LinkLine;
 
-const OPTIONS: [&str; 5] = [
-    // Hashing the whole output would be a sixth of the link.
-    "--build-id=none",
+const OPTIONS: [&str; 4] = [
     // As with the driver, an undefined symbol is an error even in code that is never called.
     "--no-gc-sections",
     // Writing through a mapping is no faster, and on a full disk it ends in SIGBUS.
@@ -21,16 +20,38 @@ const OPTIONS: [&str; 5] = [
 pub fn link(plan: &Plan, line: &LinkLine) -> bool {
     let mut arguments: Vec<OsString> = vec!["ld".into(), "-o".into(), plan.job.draft().into()];
     arguments.extend(plan.libraries.folders().iter().flat_map(|folder| ["-L".into(), folder.into()]));
-    arguments.extend(line.before.iter().filter(|argument| !argument.starts_with("-L")).map(Into::into));
+    arguments.extend(line.before.iter().filter(|word| !word.starts_with("-L")).map(|word| exact(plan, word)));
     arguments.extend(OPTIONS.map(Into::into));
+    arguments.push(build_id::option().into());
     // libwild divides its work only for a pool of its own. Ours waits meanwhile, so the job count is kept.
     arguments.push(format!("--threads={}", rayon::current_num_threads()).into());
-    arguments.extend(plan.linker_options());
+    arguments.extend(plan.leading_options());
     arguments.push("--whole-archive".into());
     arguments.extend(plan.bundles.iter().map(Into::into));
     arguments.push("--no-whole-archive".into());
-    arguments.extend(libraries::options(plan.job).chain(line.after.iter().cloned()).map(Into::into));
+    for argument in plan.job.libraries_and_flags() {
+        if let Argument::Library(name) = argument {
+            // libwild heeds only the first mention of a file.
+            let library = exact(plan, &format!("-l{name}"));
+            arguments.extend(if plan.libraries.is_neighbour(&name) {
+                always_loaded(library).into()
+            } else {
+                vec![library]
+            });
+        }
+    }
+    arguments.extend(plan.trailing_options());
+    arguments.extend(line.after.iter().map(|word| exact(plan, word)));
 
     let arguments: Option<Vec<&str>> = arguments.iter().map(|argument| argument.to_str()).collect();
     arguments.is_some_and(|arguments| worker::run_linker(&arguments))
+}
+
+/// Names a library by its file. libwild would prefer a shared library in any folder to an archive in an earlier one.
+fn exact(plan: &Plan, word: &str) -> OsString {
+    let name = word.strip_prefix("-l").filter(|name| !name.starts_with(':'));
+    match name.and_then(|name| plan.libraries.file_of(name)?.file_name()) {
+        Some(file) => OsString::from_iter(["-l:".as_ref(), file]),
+        None => word.into(),
+    }
 }

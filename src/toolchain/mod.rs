@@ -5,12 +5,13 @@
 
 mod probe;
 
+use std::borrow::Cow;
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 pub use self::probe::find_program;
@@ -69,6 +70,11 @@ impl Toolchain {
         self.driver.command()
     }
 
+    /// Those arguments.
+    pub fn flags(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        self.driver.arguments.iter().map(|argument| argument.to_string_lossy())
+    }
+
     /// Covers the contents of the driver and the programs that it runs, its arguments, and the variables it obeys.
     pub fn identity(&self) -> Key {
         self.identity
@@ -111,6 +117,18 @@ impl Driver {
         command.args(&self.arguments).env("LC_ALL", "C");
         command
     }
+}
+
+/// The words of `LDFLAGS`, split as a shell would.
+pub fn link_flags(inputs: &mut Inputs) -> Result<Vec<String>> {
+    let text = inputs.variable("LDFLAGS").unwrap_or_default();
+    shlex::split(text.to_str().context("LDFLAGS is not UTF-8")?).context("LDFLAGS has an unclosed quote")
+}
+
+/// The words of `CC` and `CFLAGS`, for a caller that cannot wait for [`Toolchain::discover`].
+pub fn compiler_words(inputs: &mut Inputs) -> Vec<String> {
+    let values = ["CC", "CFLAGS"].into_iter().flat_map(family).filter_map(|name| inputs.variable(&name));
+    values.flat_map(|value| Vec::from_iter(value.to_string_lossy().split_whitespace().map(String::from))).collect()
 }
 
 /// The variables that hold the user's own compiler, flags and search paths.

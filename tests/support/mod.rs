@@ -86,7 +86,8 @@ impl Project {
         for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"PYXC_")) {
             command.env_remove(name);
         }
-        for name in ["CC", "CFLAGS", "MAKEFLAGS", "MFLAGS", "CARGO_MAKEFLAGS", "CLICOLOR_FORCE", "NO_COLOR"] {
+        for name in ["CC", "CFLAGS", "LDFLAGS", "MAKEFLAGS", "MFLAGS", "CARGO_MAKEFLAGS", "CLICOLOR_FORCE", "NO_COLOR"]
+        {
             command.env_remove(name);
         }
         command.env("PYXC_CACHE_DIR", &self.cache).env("XDG_CONFIG_HOME", self.scratch.path().join("config"));

@@ -4,6 +4,7 @@ use compact_str::CompactString;
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
+use super::callbacks::Callbacks;
 use crate::build::pipeline::Stage;
 use crate::build::plan::{Product, ProductKind};
 use crate::build::records::Job;
@@ -13,7 +14,21 @@ use crate::syntax::ast::{DeclId, DeclKind};
 use crate::unit::Linking;
 
 impl<'a> Stage<'a> {
-    pub(super) fn aliases(&self, product: &Product, modules: &[ModuleId]) -> FxHashMap<ModuleId, Aliases> {
+    /// The entries whose exports any foreign object may call.
+    pub(super) fn callable(&self, product: &Product, modules: &[ModuleId]) -> Vec<ModuleId> {
+        let (graph, plan) = (self.names.graph, self.pipeline.plan);
+        let own = graph.entries[product.entries.clone()].first().filter(|_| plan.folder.is_some());
+        let others = graph.entries[..plan.callable_entries].iter().filter(|module| modules.contains(module));
+        let has_others = !matches!(product.kind, ProductKind::Library { .. });
+        own.into_iter().chain(others.filter(|_| has_others)).copied().collect()
+    }
+
+    pub(super) fn aliases(
+        &self,
+        product: &Product,
+        modules: &[ModuleId],
+        callbacks: &Callbacks,
+    ) -> FxHashMap<ModuleId, Aliases> {
         let (graph, plan) = (self.names.graph, self.pipeline.plan);
         let entries = &graph.entries[product.entries.clone()];
         let mut aliases = FxHashMap::default();
@@ -22,12 +37,12 @@ impl<'a> Stage<'a> {
         } else if product.kind != ProductKind::Script {
             // A bare name is defined only where something needs it, so that it never captures a call to C.
             let is_input = plan.folder.is_none();
-            let mut needs: IndexSet<&str> = self.native.needs().collect();
+            let mut needs: IndexSet<&str> =
+                self.native.needs().filter(|name| !callbacks.bound.contains_key(name)).collect();
             needs.extend(
                 entries.iter().filter(|_| is_input && entries.len() > 1).flat_map(|&module| self.externs(module)),
             );
-            let callable = graph.entries[..plan.callable_entries].iter().filter(|module| modules.contains(module));
-            for &module in entries.first().into_iter().filter(|_| !is_input).chain(callable) {
+            for module in self.callable(product, modules) {
                 let only: Vec<CompactString> =
                     needs.iter().filter(|name| self.offers(module, name, is_input)).map(|&name| name.into()).collect();
                 needs.retain(|name| !only.iter().any(|taken| taken == name));
@@ -36,13 +51,20 @@ impl<'a> Stage<'a> {
                 }
             }
         }
-        self.forward_globals(entries.first().copied(), &mut aliases);
+        for (&name, &(module, _)) in &callbacks.bound {
+            let none = || Aliases { only: Some(Vec::new()), ..Aliases::default() };
+            aliases.entry(module).or_insert_with(none).only.iter_mut().for_each(|only| only.push(name.into()));
+        }
+        let exporters = entries.first().into_iter().chain(callbacks.bound.values().map(|(module, _)| module));
+        for &module in IndexSet::<_>::from_iter(exporters) {
+            self.forward_globals(module, &mut aliases);
+        }
         aliases
     }
 
     /// A function is passed on by a wrapper, but only the object that defines a global can give it another name.
-    fn forward_globals(&self, entry: Option<ModuleId>, aliases: &mut FxHashMap<ModuleId, Aliases>) -> Option<()> {
-        let (names, entry) = (self.names, entry?);
+    fn forward_globals(&self, entry: ModuleId, aliases: &mut FxHashMap<ModuleId, Aliases>) -> Option<()> {
+        let names = self.names;
         let only = aliases.get(&entry).filter(|it| !it.is_input)?.only.clone();
         for name in only.unwrap_or_else(|| Vec::from_iter(names.export_names(entry, false))) {
             if let [Found::Decl(def, _), ..] = names.exports(Target::Module(entry), Namespace::Variable, &name)[..]
@@ -69,7 +91,7 @@ impl<'a> Stage<'a> {
             .map(|namesakes| namesakes[0].name.as_str())
     }
 
-    fn offers(&self, module: ModuleId, name: &str, is_input: bool) -> bool {
+    pub(super) fn offers(&self, module: ModuleId, name: &str, is_input: bool) -> bool {
         let (file, target) = (&self.names.graph[module].file, Target::Module(module));
         let offers_all = is_input && file.tree().is_some_and(|tree| !tree.has_module_line);
         let method = name.split_once('.').filter(|_| is_input).map(|(_, method)| (Namespace::ImplMethod, method));

@@ -11,11 +11,9 @@ use crate::build::pipeline::Stage;
 use crate::build::plan::ProductKind;
 use crate::build::timeline::Phase;
 use crate::build::{Artifact, ArtifactKind, Explanation, Outcome};
-use crate::cache::Key;
-use crate::diagnostic::{Diagnostic, display_path};
-use crate::link::{self, LinkError};
+use crate::diagnostic::{Diagnostic, Excerpt, display_path};
+use crate::link::{self, Argument, LinkError};
 use crate::modules::{Namespace, Target};
-use crate::project::Located;
 
 type Links = FxHashMap<OsString, link::Record>;
 
@@ -79,12 +77,13 @@ impl Stage<'_> {
         Some(())
     }
 
-    fn libraries(&self) -> impl Iterator<Item = &Located<String>> {
-        let packages = &self.pipeline.plan.packages;
-        self.native
-            .settings
-            .iter()
-            .flat_map(|(id, settings)| packages[*id].link.libraries.iter().chain(&settings.libraries))
+    /// The setting that asks for a library.
+    fn place_of_library(&self, name: &str) -> Option<&Excerpt> {
+        let is_in = |words: &[String]| Argument::parse(words).contains(&Argument::Library(name.into()));
+        self.native.settings.iter().find_map(|(id, settings)| {
+            let listed = self.pipeline.plan.packages[*id].link.libraries.iter().find(|library| library.value == name);
+            listed.map(|it| &it.at).or_else(|| settings.link_words.iter().find(|it| is_in(&it.value)).map(|it| &it.at))
+        })
     }
 
     fn link(&self, output: &Artifact, work_folder: PathBuf, parts: &[Part], record: &mut link::Record) -> Option<()> {
@@ -94,34 +93,13 @@ impl Stage<'_> {
             ArtifactKind::SharedLibrary => link::Kind::Shared,
             _ => link::Kind::Executable,
         };
-        // What is made from a server's objects must not pass for what is made from ours.
-        let scope = plan.remote.as_ref().map(|remote| remote.scope());
-        let object = |part: &Part| link::Object {
-            name: part.name.to_string(),
-            key: scope.map_or(part.key, |scope| Key::of(&(scope, part.key))),
-        };
-        let mut job = link::Job {
+        let job = link::Job {
             kind,
             output: output.path().into(),
             work_folder: work_folder.join(format!("{kind:?}").to_lowercase()),
-            base: plan.root().folder.clone(),
-            objects: parts.iter().map(object).collect(),
-            libraries: plan
-                .libraries
-                .iter()
-                .cloned()
-                .chain(self.libraries().map(|library| library.value.clone()))
-                .collect(),
-            search: Vec::new(),
-            flags: Vec::new(),
-            force_driver: false,
+            objects: parts.iter().map(|part| link::Object { name: part.name.to_string(), key: part.key }).collect(),
+            ..self.native.link.clone()
         };
-        for (id, settings) in &self.native.settings {
-            let package = &plan.packages[*id].link;
-            job.search.extend(package.search.iter().chain(&settings.search).cloned());
-            job.flags.extend(package.flags.iter().map(|flag| &flag.value).chain(&settings.link_flags).cloned());
-            job.force_driver |= package.force_driver;
-        }
         pipeline.accept(plan.folder.iter().try_for_each(|folder| folder.claim(output.path())))?;
         let changed = plan.explain.then(|| record.inputs().first_change()).flatten();
         let fetch = |object: &link::Object| self.bytes(&parts[parts.partition_point(|part| *part.name < *object.name)]);
@@ -145,12 +123,10 @@ impl Stage<'_> {
     fn link_errors(&self, error: LinkError) -> Vec<Diagnostic> {
         match error {
             LinkError::Undefined(names) => names.iter().map(|name| self.undefined(name)).collect(),
-            LinkError::MissingLibrary { name, diagnostic } => {
-                match self.libraries().find(|library| library.value == name) {
-                    Some(library) => vec![diagnostic.at(library.at.clone())],
-                    None => vec![*diagnostic],
-                }
-            }
+            LinkError::MissingLibrary { name, diagnostic } => match self.place_of_library(&name) {
+                Some(place) => vec![diagnostic.at(place.clone())],
+                None => vec![*diagnostic],
+            },
             LinkError::Failed(diagnostic) => vec![*diagnostic],
         }
     }

@@ -1,6 +1,7 @@
 //! Which objects make up each program and library.
 
 mod aliases;
+mod callbacks;
 mod linking;
 mod start;
 
@@ -10,15 +11,18 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
+use self::callbacks::Callbacks;
 use super::TestCase;
+use super::native::ForeignObject;
 use super::objects::Order;
 use super::pipeline::Stage;
-use super::plan::Product;
+use super::plan::{Product, ProductKind};
 use super::records::{Job, Record};
 use crate::c::declaration::Shim;
 use crate::c::{CompiledObject, Header};
 use crate::cache::Key;
-use crate::modules::{HeaderRequest, library};
+use crate::link;
+use crate::modules::{HeaderRequest, ModuleId, library};
 use crate::unit::Unit;
 
 /// One object of a product.
@@ -33,41 +37,63 @@ pub struct Part<'a> {
 pub struct Assembly<'p> {
     pub product: &'p Product,
     pub jobs: Vec<Job>,
+    callbacks: Callbacks<'p>,
+    /// Sources that only the package's other products use.
+    left_out: Vec<&'p ForeignObject>,
+}
+
+impl Assembly<'_> {
+    fn takes(&self, object: &ForeignObject) -> bool {
+        self.left_out.iter().all(|other| other.name != object.name)
+    }
 }
 
 impl<'a> Stage<'a> {
     /// Compiles all that the plan asks for.
     pub fn compile_products(&mut self) -> Vec<Assembly<'a>> {
-        let mut assemblies: Vec<_> = self.pipeline.plan.products.iter().map(|product| self.assembly(product)).collect();
-        let mut jobs: IndexSet<Job, FxBuildHasher> =
-            assemblies.iter().flat_map(|assembly| assembly.jobs.clone()).collect();
-        let covered: FxHashSet<_> = jobs.iter().map(|job| job.module).collect();
-        jobs.extend(
-            self.names
-                .graph
-                .files()
-                .map(|(module, _)| module)
-                .filter(|module| !covered.contains(module))
-                .map(Job::from),
-        );
-        self.compile(&Vec::from_iter(jobs));
+        let mut assemblies: Vec<_> =
+            self.pipeline.plan.products.iter().map(|product| self.assembly(product, &[])).collect();
+        let jobs: IndexSet<&Job, FxBuildHasher> = assemblies.iter().flat_map(|assembly| &assembly.jobs).collect();
+        self.compile(&Vec::from_iter(jobs.into_iter().cloned()));
         for assembly in assemblies.iter_mut().filter(|_| !self.pipeline.has_failed()) {
+            self.add_called_modules(assembly);
             let runtime = self.runtime(&assembly.jobs);
             self.compile(Option::as_slice(&runtime));
             assembly.jobs.extend(runtime);
         }
+        let covered: FxHashSet<_> = assemblies.iter().flat_map(|it| &it.jobs).map(|job| job.module).collect();
+        let others = self.names.graph.files().map(|(module, _)| module).filter(|module| !covered.contains(module));
+        self.compile(&Vec::from_iter(others.map(Job::from)));
         assemblies
     }
 
-    fn assembly(&self, product: &'a Product) -> Assembly<'a> {
+    /// `called` are modules that only C leads to. They start as if the entry imported them first.
+    fn assembly(&self, product: &'a Product, called: &[ModuleId]) -> Assembly<'a> {
         let graph = self.names.graph;
-        let entries = &graph.entries[product.entries.clone()];
-        let modules: Vec<_> = graph.closure(entries).into_iter().filter(|&module| !library::contains(module)).collect();
-        let mut aliases = self.aliases(product, &modules);
-        Assembly {
-            product,
-            jobs: modules.into_iter().map(|module| Job { aliases: aliases.remove(&module), ..module.into() }).collect(),
+        let mut modules = graph.closure(&[called, &graph.entries[product.entries.clone()]].concat());
+        modules.retain(|&module| !library::contains(module));
+        let callbacks = self.callbacks(product, &modules);
+        let mut aliases = self.aliases(product, &modules, &callbacks);
+        let jobs =
+            modules.into_iter().map(|module| Job { aliases: aliases.remove(&module), ..module.into() }).collect();
+        Assembly { product, jobs, callbacks, left_out: Vec::new() }
+    }
+
+    /// Adds the modules that the product's C calls and nothing imports. They may use more of the C in turn.
+    fn add_called_modules(&mut self, assembly: &mut Assembly<'a>) -> Option<()> {
+        let mut called = Vec::new();
+        while !assembly.callbacks.stranded.is_empty() {
+            assembly.left_out = self.needless_sources(assembly)?;
+            let needed = assembly.callbacks.stranded.iter().filter(|(object, _)| assembly.takes(object));
+            let more: Vec<_> = needed.map(|(_, module)| *module).filter(|module| !called.contains(module)).collect();
+            if more.is_empty() {
+                break;
+            }
+            called.extend(more);
+            *assembly = self.assembly(assembly.product, &called);
+            self.compile(&Vec::from_iter(assembly.jobs.iter().filter(|job| self.record(job).is_none()).cloned()));
         }
+        Some(())
     }
 
     pub fn record(&self, job: &Job) -> Option<&Record> {
@@ -141,7 +167,19 @@ impl<'a> Stage<'a> {
         'a: 'j,
     {
         let mut parts = self.module_parts(&assembly.jobs)?;
-        parts.extend(self.native.objects.iter().map(|it| self.part_at_hand(it.name.clone(), it.key, it.bytes.clone())));
+        for object in self.native.objects.iter().filter(|object| assembly.takes(object)) {
+            let code = object.code(assembly.product);
+            parts.push(self.part_at_hand(object.name.clone(), code.key, code.bytes.clone()));
+        }
+        if let ProductKind::Library { .. } = assembly.product.kind {
+            let entry = self.names.graph.entries[assembly.product.entries.start];
+            let inner = assembly.callbacks.bound.iter().filter(|(_, (module, _))| *module != entry);
+            let inner: Vec<_> = inner.map(|(name, _)| *name).collect();
+            if !inner.is_empty() {
+                let bytes = self.pipeline.accept(link::hiding(&inner))?;
+                parts.push(self.part_at_hand("hidden callbacks".into(), Key::of_bytes(&bytes), bytes));
+            }
+        }
         for (name, unit) in self.entry_units(assembly, tests)? {
             parts.push(self.generated_part(name, &unit)?);
         }

@@ -17,7 +17,7 @@ use crate::unit::starters::{self, Starters};
 impl Stage<'_> {
     pub(super) fn entry_units(
         &self,
-        Assembly { product, jobs }: &Assembly,
+        Assembly { product, jobs, callbacks, .. }: &Assembly,
         tests: &mut Vec<TestCase>,
     ) -> Option<Vec<(String, Unit)>> {
         let graph = self.names.graph;
@@ -46,7 +46,7 @@ impl Stage<'_> {
                     let facts = facts.get(&module)?;
                     let program = facts.main.iter().filter(|_| graph.entries[programs_start..].contains(&module));
                     for function in facts.tests.iter().chain(program) {
-                        let initialisers = Vec::from_iter(starters.of(numbers[&module]));
+                        let initialisers = callbacks.with(module).filter_map(|it| starters.of(numbers[&it])).collect();
                         cases.push(Start { initialisers, function: Some(function) });
                         let function = (function.name != "main").then(|| function.name.to_string());
                         tests.push(TestCase { module: graph[module].identity.label().into(), function });
@@ -83,7 +83,7 @@ impl Stage<'_> {
         let graph = self.names.graph;
         let foreign =
             self.native.objects.iter().filter(|object| object.symbols.defined.iter().any(|name| name == "main"));
-        match mains.len() + foreign.count() {
+        match mains.len() + foreign.clone().count() {
             1 => Ok(mains.first().map(|(_, main)| *main)),
             0 => {
                 let files: Vec<_> =
@@ -99,9 +99,10 @@ impl Stage<'_> {
             _ => {
                 let places =
                     mains.iter().filter_map(|(module, _)| graph[*module].declaration(Namespace::Function, "main"));
-                Err(places.fold(Diagnostic::error("more than one input defines `main`"), |error, place| {
-                    error.related(place, "one is here")
-                }))
+                let error = Diagnostic::error("more than one input defines `main`");
+                let error =
+                    foreign.fold(error, |error, it| error.note(format!("one is in {}", display_path(&it.path))));
+                Err(places.fold(error, |error, place| error.related(place, "one is here")))
             }
         }
     }
