@@ -113,7 +113,15 @@ impl Session {
         ["PYXC_CACHE_DIR", "XDG_CACHE_HOME", "HOME"].iter().for_each(|name| drop(inputs.variable(name)));
         let store = open_store(report).map_err(failure)?;
         let status = |verb: &str, text: &str| report(Event::Status(verb, text));
-        let mut project = project::load(&request.manifest, &request.load, store.folder(), inputs, &status)?;
+        let mut load = |cache: &Path| project::load(&request.manifest, &request.load, cache, inputs, &status);
+        let mut project = load(store.folder()).or_else(|errors| {
+            let words = errors.iter().flat_map(|error| error.notes.iter().chain([&error.message]));
+            let Some(spare) = store.spare_folder(&String::from_iter(words.cloned())) else { return Err(errors) };
+            let project = load(&spare).map_err(|_| errors)?;
+            let text = format!("the cache cannot take git checkouts, so they are in {}", spare.display());
+            report(Event::Diagnostic(&Diagnostic::warning(text)));
+            Ok(project)
+        })?;
         let warnings = std::mem::take(&mut project.warnings);
         warnings.iter().for_each(|warning| report(Event::Diagnostic(warning)));
         Ok((store, Plan::of_project(project, request, inputs)?, warnings))

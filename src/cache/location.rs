@@ -19,13 +19,21 @@ pub fn choose() -> Result<(PathBuf, Option<String>)> {
         Ok(folder) => return Ok((folder, None)),
         Err(cause) => cause,
     };
-    match private_temporary_folder().and_then(|root| Ok((prepare(&root)?, root))) {
-        Ok((folder, root)) => Ok((folder, Some(format!("keeping the cache in {}: {cause:#}", root.display())))),
+    match spare() {
+        Ok(folder) => {
+            let notice = format!("keeping the cache in {}: {cause:#}", folder.parent().unwrap_or(&folder).display());
+            Ok((folder, Some(notice)))
+        }
         // A store that takes no entry still lets a build finish.
         Err(error) => preferred()
             .map(|root| (root.join(OWN_FOLDER), None))
             .map_err(|_| error.context(format!("there is nowhere to keep the cache ({cause:#}); set PYXC_CACHE_DIR"))),
     }
+}
+
+/// The store's folder among the temporary files.
+pub fn spare() -> Result<PathBuf> {
+    prepare(&private_temporary_folder()?)
 }
 
 fn preferred() -> Result<PathBuf> {

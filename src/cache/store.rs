@@ -43,6 +43,16 @@ impl Store {
         &self.folder
     }
 
+    /// Another place for git checkouts, if this one is to blame for a `failure` to make one.
+    pub fn spare_folder(&self, failure: &str) -> Option<PathBuf> {
+        // What filled the disk may have been removed since.
+        let was_full = ["No space left on device", "Disk quota exceeded"].iter().any(|words| failure.contains(words));
+        let write = |folder: PathBuf| {
+            std::fs::create_dir_all(&folder).and_then(|()| tempfile::tempfile_in(&folder)?.write_all(&[0]))
+        };
+        (was_full || write(self.folder.join("git")).is_err()).then(location::spare)?.ok()
+    }
+
     /// The cache folder as the user knows it, which holds [`Self::folder`].
     pub fn root(&self) -> &Path {
         self.folder.parent().expect("the store is below the cache folder")

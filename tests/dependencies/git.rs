@@ -210,3 +210,11 @@ fn a_manifest_and_lock_of_format_1_open() {
     world.pyxc(&["build"]).success();
     assert_eq!(world.read("pyxc.lock"), lock);
 }
+
+#[test]
+fn a_cache_that_takes_no_checkout_costs_only_time() {
+    let world = World::with_repository();
+    crate::support::write(&world.cache.join("pyxc-store/git"), "");
+    world.write("../tmp/.keep", "");
+    run(world.command(&["run"]).env("TMPDIR", world.path("../tmp"))).exits(11).says("cannot take git checkouts");
+}
