@@ -370,6 +370,13 @@ fn a_dependency_whose_header_only_c_includes_is_used() {
     build(&project, &[], "3211313");
     fs::remove_dir_all(project.path("build")).unwrap();
     assert_eq!(build(&project, &[], "3211313"), 0);
+
+    project.write("src/value.c", "");
+    project.write("src/own.h", "#include \"sum.h\"\n");
+    for added in [0, 1] {
+        project.write("src/main.pyxc", format!("import \"own.h\"\ndef main(): print(of_digit() + {added})\n"));
+        build(&project, &[], &(3211313 + added).to_string());
+    }
 }
 
 #[test]

@@ -63,7 +63,8 @@ impl Native {
         native.open_headers(pipeline, graph);
 
         // So is importing or including one of its headers, and its own sources may include another package's.
-        let mut headers: Vec<_> = native.headers.iter().flatten().map(|header| header.path().to_owned()).collect();
+        let mut headers: Vec<_> =
+            native.headers.iter().flatten().flat_map(|header| header.files()).map(Path::to_owned).collect();
         let (mut sources, mut compiled) = (Sources::new(pipeline), 0);
         loop {
             let lenders = take_lenders(&plan.packages.raw, &mut unused, &headers);

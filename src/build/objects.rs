@@ -79,8 +79,8 @@ impl<'a> Objects<'a> {
         let stored = self.stored(order.key);
         let is_new = stored.is_none();
         let generate = || {
-            let bytes = backend::compile(order.unit, order.options, Output::Object)?;
-            self.pipeline.store.put(order.key, &bytes).map(|()| bytes)
+            backend::compile(order.unit, order.options, Output::Object)
+                .inspect(|bytes| self.pipeline.store.put(order.key, bytes))
         };
         self.keep(order.key, stored.map_or_else(generate, Ok)?);
         Ok(is_new)
@@ -102,10 +102,8 @@ impl<'a> Objects<'a> {
     pub fn obtain_deferred(&self) -> Result<Vec<Key>> {
         let (jobs, Pipeline { store, plan, report, .. }) = (std::mem::take(&mut *self.deferred.lock()), self.pipeline);
         let Some(remote) = &plan.remote else { return Ok(Vec::new()) };
-        let compile = |job: &remote::WantedObject| {
-            let bytes = compile_request(&job.request)?;
-            store.put(job.key, &bytes).map(|()| bytes)
-        };
+        let compile =
+            |job: &remote::WantedObject| compile_request(&job.request).inspect(|bytes| store.put(job.key, bytes));
         let obtained = remote.obtain(&jobs, store, &compile, &|warning| report(Event::Diagnostic(&warning)))?;
         let keep = |(job, object): (&remote::WantedObject, remote::Obtained)| {
             self.keep(job.key, object.bytes);

@@ -78,7 +78,7 @@ pub fn judge(setup: &Setup, code: &[u8], claims: &[Claim]) -> Result<Refusals, D
 /// What the compiler said, if it failed.
 fn compile(setup: &Setup, options: &CompileOptions, source: &Path, object: &Path) -> Result<Option<String>> {
     let extra = ["-fno-lto", "-fno-data-sections", "-fno-common", "-fdiagnostics-color=never", "-ftabstop=1"];
-    let mut command = setup.job(options, CSource::File(source), &extra).command();
+    let mut command = setup.job(options, CSource::File(source, None), &extra).command();
     let output = command.arg("-o").arg(object).output().context("cannot run the C compiler")?;
     Ok((!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned()))
 }

@@ -270,7 +270,7 @@ impl Job<'_> {
             headers: headers.map(|path| portable(path, self.root).to_owned()).collect(),
             side_files: self.source.object().map(SideFiles::collect).transpose()?.unwrap_or_default(),
         };
-        store.put(outcome.object, &bytes)?;
+        store.put(outcome.object, &bytes);
         if !is_unsettled {
             store.put_value(request.result_key(&footprint), &outcome)?;
             request.remember(store, &footprint, &mut inputs)?;

@@ -3,6 +3,7 @@
 //! Invariant: every stored answer comes from the very text that the fingerprint names.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use compact_str::{CompactString, format_compact};
@@ -24,6 +25,7 @@ pub struct Header {
     fingerprint: Key,
     names: Names,
     refusals: Refusals,
+    included: Vec<OsString>,
     state: Mutex<State>,
 }
 
@@ -69,12 +71,12 @@ impl Header {
         let (store, mut state) = (&import.setup.store, State::default());
         // While no file is touched, not even the stored text need be read.
         let shortcut = Key::of(&(import.key(), import.setup.root.as_os_str()));
-        let known = store.get_value::<(Key, Inputs)>(shortcut).filter(|(_, stamps)| stamps.hold());
-        let known = known.and_then(|(fingerprint, stamps)| Some((fingerprint, store.get_value(fingerprint)?, stamps)));
-        let (fingerprint, (names, refusals)) = match known {
-            Some((fingerprint, contents, stamps)) => {
+        let known = store.get_value::<((Key, Vec<OsString>), Inputs)>(shortcut).filter(|(_, stamps)| stamps.hold());
+        let known = known.and_then(|(text, stamps)| Some((store.get_value(text.0)?, text, stamps)));
+        let ((fingerprint, included), (names, refusals)) = match known {
+            Some((contents, text, stamps)) => {
                 inputs.extend(&stamps);
-                (fingerprint, contents)
+                (text, contents)
             }
             None => {
                 let mut stamps = Inputs::default();
@@ -85,12 +87,13 @@ impl Header {
                     Some(contents) => contents,
                     None => import.survey(&text, fingerprint, &mut state)?,
                 };
-                store.put_value(shortcut, &(fingerprint, stamps))?;
-                (fingerprint, contents)
+                let text = (fingerprint, text.headers.into_iter().map(OsString::from).collect::<Vec<_>>());
+                store.put_value(shortcut, &(&text, stamps))?;
+                (text, contents)
             }
         };
         state.answers = store.get_value(answers_key(fingerprint)).unwrap_or_default();
-        Ok(Self { import, fingerprint, names, refusals, state: Mutex::new(state) })
+        Ok(Self { import, fingerprint, names, refusals, included, state: Mutex::new(state) })
     }
 
     /// Changes whenever any answer could. Read it after asking: once there is [`Self::trouble`], it is one that no
@@ -105,6 +108,11 @@ impl Header {
     /// Where it was found. `..` may be part of it.
     pub fn path(&self) -> &Path {
         &self.import.path
+    }
+
+    /// Itself, and the headers that it includes from outside the system's folders.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.included.iter().map(Path::new).chain([self.path()])
     }
 
     /// Why some question got no true answer. The build must fail with it.

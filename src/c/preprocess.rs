@@ -26,6 +26,8 @@ pub struct Preprocessed {
     /// A `#define` for each macro that is in force at the end.
     pub macros: Vec<u8>,
     pub key: Key,
+    /// Those that were read, outside the system's folders.
+    pub headers: Vec<PathBuf>,
 }
 
 impl Setup {
@@ -50,8 +52,8 @@ impl Setup {
         if macros.inputs != code.inputs {
             inputs.extend(&macros.inputs);
         }
-        let (code, macros) = (code.result?, macros.result?);
-        Ok(Preprocessed { key: Key::of(&(code.key, macros.key)), code: code.bytes, macros: macros.bytes })
+        let (headers, code, macros) = (code.headers, code.result?, macros.result?);
+        Ok(Preprocessed { key: Key::of(&(code.key, macros.key)), code: code.bytes, macros: macros.bytes, headers })
     }
 }
 

@@ -69,13 +69,12 @@ impl Store {
     }
 
     /// An entry that cannot be written is lost, like one that is trimmed. [`Self::trim_if_due`] tells of it.
-    pub fn put(&self, key: Key, contents: &[u8]) -> Result<()> {
+    pub fn put(&self, key: Key, contents: &[u8]) {
         let entry = [contents, checksum(key, contents).as_bytes()].concat();
         match write_entry(&self.path_of(key), &entry) {
             Ok(()) => _ = self.growth.fetch_add(upkeep::disk_space(entry.len() as u64), Ordering::Relaxed),
             Err(error) => _ = self.loss.set(format!("cannot write to the cache in {}: {error}", self.root().display())),
         }
-        Ok(())
     }
 
     /// Whether every entry that was put has been written.
@@ -87,8 +86,10 @@ impl Store {
         postcard::from_bytes(&self.get(key)?).ok()
     }
 
+    /// Fails only for a value that cannot be encoded.
     pub fn put_value<T: Serialize + ?Sized>(&self, key: Key, value: &T) -> Result<()> {
-        self.put(key, &postcard::to_stdvec(value)?)
+        self.put(key, &postcard::to_stdvec(value)?);
+        Ok(())
     }
 
     pub(super) fn entries_folder(&self) -> PathBuf {

@@ -41,7 +41,7 @@ pub async fn work(server: &Server<'_>, store: &Store, loans: Vec<Loan<'_>>, boar
             let mut next: Option<Loan> = Some(first);
             while let Some(loan) = next {
                 let object = farm.compile(loan.job()).await?;
-                store.put(server.target.scoped(loan.job().key), &object.bytes)?;
+                store.put(server.target.scoped(loan.job().key), &object.bytes);
                 loan.settle(object);
                 next = board.lend();
             }

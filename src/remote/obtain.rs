@@ -78,7 +78,7 @@ struct Dealings<'a> {
 
 impl Dealings<'_> {
     fn run(&self, compile: Compile) -> Result<Vec<Obtained>> {
-        let mut objects = self.fetch()?;
+        let mut objects = self.fetch();
         let missing: Vec<_> = self.jobs.iter().zip(&objects).filter(|(_, found)| found.is_none()).collect();
         let missing: Vec<_> = missing.into_iter().map(|(job, _)| job).collect();
         let made = self.make(&missing, compile)?;
@@ -86,7 +86,7 @@ impl Dealings<'_> {
             let replace = |(job, object): (&&WantedObject, &Obtained)| {
                 self.store.put(server.target.scoped(job.key), &object.bytes)
             };
-            missing.par_iter().zip(&made).try_for_each(replace)?;
+            missing.par_iter().zip(&made).for_each(replace);
         }
         for (slot, object) in objects.iter_mut().filter(|slot| slot.is_none()).zip(made) {
             *slot = Some(object);
@@ -94,19 +94,18 @@ impl Dealings<'_> {
         Ok(objects.into_iter().flatten().collect())
     }
 
-    fn fetch(&self) -> Result<Vec<Option<Obtained>>> {
+    fn fetch(&self) -> Vec<Option<Obtained>> {
         let cache = self.cache.filter(|_| !self.remote.overwrite);
         let lookup = OptionFuture::from(cache.map(|server| cache::fetch(server, self.jobs)));
         // The executor is greeted meanwhile, so that two dead servers cost one wait.
         let greeting = OptionFuture::from(self.executor.map(Server::connection));
         let (found, _) = self.runtime.block_on(join(lookup, greeting));
         let (Some(server), Some(found)) = (cache, found) else {
-            return Ok(self.jobs.iter().map(|_| None).collect());
+            return self.jobs.iter().map(|_| None).collect();
         };
         let keep = |(job, bytes): (&WantedObject, Option<Vec<u8>>)| {
-            let Some(bytes) = bytes else { return Ok(None) };
-            self.store.put(server.target.scoped(job.key), &bytes)?;
-            Ok(Some(Obtained { bytes, was_compiled: false }))
+            let bytes = bytes.inspect(|bytes| self.store.put(server.target.scoped(job.key), bytes))?;
+            Some(Obtained { bytes, was_compiled: false })
         };
         self.jobs.par_iter().zip(found).map(keep).collect()
     }
