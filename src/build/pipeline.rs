@@ -78,10 +78,9 @@ impl<'a> Pipeline<'a> {
     ) -> T {
         let plan = self.plan;
         let _lease = self.store.lease();
-        let mut entries = plan.entries.clone();
         loop {
             let previous = std::mem::take(&mut memory.graph);
-            let discover = || modules::discover(&plan.search_path(), &entries, plan.detail, previous, given());
+            let discover = || modules::discover(&plan.search_path(), &plan.entries, plan.detail, previous, given());
             let refreshed = self.timeline.time(Phase::Discover, "import closure", discover);
             let graph = &refreshed.graph;
             self.emit(graph.errors.iter().cloned());
@@ -91,12 +90,6 @@ impl<'a> Pipeline<'a> {
             self.work.lock().modules = graph.files().count() + if graph.imports_library { library() } else { 0 };
 
             let native = Native::prepare(self, graph);
-            if native.unimported_exporters.iter().any(|path| !entries.contains(path)) {
-                entries.extend_from_slice(&native.unimported_exporters);
-                native.finish(self);
-                memory.graph = refreshed.graph;
-                continue;
-            }
             let names = Names::new(graph, &native.headers);
             let headers = || {
                 Key::of(&Vec::from_iter(
@@ -137,7 +130,6 @@ impl<'a> Pipeline<'a> {
             if !memory.graph.changed_during_build() {
                 return result;
             }
-            entries.truncate(plan.entries.len());
             self.diagnostics.lock().clear();
             self.has_failed.store(false, Ordering::Relaxed);
         }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::pipeline::{Memory, Pipeline, open_store};
+use super::pipeline::{Memory, Pipeline, Stage, open_store};
 use super::plan::{Plan, include_folders};
 use super::state::{self, Receipt};
 use super::timeline::Timeline;
@@ -129,31 +129,13 @@ impl Session {
 
     fn rebuild(&mut self, report: Report, timeline: &Timeline) -> Result<Outcome, Vec<Diagnostic>> {
         self.receipt = None;
-        let (store, plan, warnings) = self.plan(report)?;
+        let (store, mut plan, warnings) = self.plan(report)?;
         let folder = BuildFolder::beside(&self.request.manifest);
         let _lock = folder.lock(self.request.profile(), report).map_err(failure)?;
         if plan.detail.debug {
             folder.expose_sources(&plan.packages.raw[1..], &mut self.inputs).map_err(failure)?;
         }
-        let announce = std::sync::Once::new();
-        let report_work = |event: Event| {
-            if let Event::Progress { done: 0, .. } = event {
-                let (verb, root) = (if plan.codegen.is_some() { "Compiling" } else { "Checking" }, plan.root());
-                let text = format!("{} v{} ({})", root.name, root.version, root.folder.display());
-                announce.call_once(|| report(Event::Status(verb, &text)));
-            }
-            report(event);
-        };
-        let pipeline = Pipeline::new(&plan, store, &report_work, timeline);
-        pipeline.emit(plan.remote.iter().flat_map(|remote| remote.notices()).cloned());
-        let path = self.state_path("state");
-        let memory = self.memory.get_or_insert_with(|| state::load(&path).unwrap_or_default());
-        let build = || pipeline.run(memory, Vec::new, |stage, links| stage.build_products(links));
-        let mut outcome = self.workers.run(build).map_err(failure)?;
-        let diagnostics = pipeline.conclude();
-        pipeline.trim_store();
-        (outcome.errors, outcome.work) = (diagnostics.iter().filter(|it| it.is_error()).count(), *pipeline.work.lock());
-        self.inputs.extend(&pipeline.inputs.lock());
+        let (outcome, diagnostics) = self.run(&mut plan, &store, report, timeline).map_err(failure)?;
         self.is_saved = false;
         if !outcome.is_ok() {
             return Ok(Outcome { artifacts: Vec::new(), tests: Vec::new(), ..outcome });
@@ -168,5 +150,55 @@ impl Session {
             tests: outcome.tests.clone(),
         });
         Ok(outcome)
+    }
+
+    /// Starts again with more entries for as long as C sources turn out to call modules that nothing imports.
+    fn run(
+        &mut self,
+        plan: &mut Plan,
+        store: &Arc<Store>,
+        report: Report,
+        timeline: &Timeline,
+    ) -> anyhow::Result<(Outcome, Vec<Diagnostic>)> {
+        let (verb, root) = (if plan.codegen.is_some() { "Compiling" } else { "Checking" }, plan.root());
+        let text = format!("{} v{} ({})", root.name, root.version, root.folder.display());
+        let announce = std::sync::Once::new();
+        let report_work = |event: Event| {
+            if let Event::Progress { done: 0, .. } = event {
+                announce.call_once(|| report(Event::Status(verb, &text)));
+            }
+            report(event);
+        };
+        let path = self.state_path("state");
+        let memory = self.memory.get_or_insert_with(|| state::load(&path).unwrap_or_default());
+        let mut compiled = 0;
+        loop {
+            let pipeline = Pipeline::new(plan, store.clone(), &report_work, timeline);
+            pipeline.emit(plan.remote.iter().flat_map(|remote| remote.notices()).cloned());
+            pipeline.work.lock().compiled = compiled;
+            let mut called = Vec::new();
+            let build = |stage: &mut Stage, links: &mut _| {
+                called
+                    .extend(stage.native.unimported_exporters.iter().filter(|it| !plan.entries.contains(it)).cloned());
+                if !called.is_empty() {
+                    // The next graph is another, so each of these will be verified.
+                    stage.records = std::mem::take(&mut stage.previous);
+                }
+                called.is_empty().then(|| stage.build_products(links))
+            };
+            let result = self.workers.run(|| pipeline.run(memory, Vec::new, build))?;
+            self.inputs.extend(&pipeline.inputs.lock());
+            let work = *pipeline.work.lock();
+            match result {
+                Some(outcome) => {
+                    let diagnostics = pipeline.conclude();
+                    pipeline.trim_store();
+                    let errors = diagnostics.iter().filter(|it| it.is_error()).count();
+                    return Ok((Outcome { errors, work, ..outcome }, diagnostics));
+                }
+                None => plan.entries.extend(called),
+            }
+            compiled = work.compiled;
+        }
     }
 }
