@@ -15,7 +15,7 @@ use rustix::fs::{Timespec, Timestamps, UTIME_NOW, futimens};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Key, location, upkeep};
+use super::{Key, location};
 
 #[derive(Debug)]
 pub struct Store {
@@ -72,7 +72,7 @@ impl Store {
     pub fn put(&self, key: Key, contents: &[u8]) {
         let entry = [contents, checksum(key, contents).as_bytes()].concat();
         match write_entry(&self.path_of(key), &entry) {
-            Ok(()) => _ = self.growth.fetch_add(upkeep::disk_space(entry.len() as u64), Ordering::Relaxed),
+            Ok(()) => _ = self.growth.fetch_add(disk_space(entry.len() as u64), Ordering::Relaxed),
             Err(error) => _ = self.loss.set(format!("cannot write to the cache in {}: {error}", self.root().display())),
         }
     }
@@ -126,4 +126,9 @@ fn write_entry(path: &Path, entry: &[u8]) -> io::Result<()> {
     draft.as_file_mut().write_all(entry)?;
     draft.persist(path)?;
     Ok(())
+}
+
+/// Most entries are small, so what counts is the blocks that they take.
+pub(super) fn disk_space(length: u64) -> u64 {
+    length.max(1).next_multiple_of(4096)
 }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 use walkdir::WalkDir;
 
-use super::store::read_entry;
+use super::store::{disk_space, read_entry};
 use super::{Key, Store};
 
 const DEFAULT_LIMIT: ByteSize = ByteSize::gib(2);
@@ -196,9 +196,4 @@ fn allow_absent(removal: std::io::Result<()>) -> Result<()> {
         Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
         _ => Ok(()),
     }
-}
-
-/// Most entries are small, so what counts is the blocks that they take.
-pub(super) fn disk_space(length: u64) -> u64 {
-    length.max(1).next_multiple_of(4096)
 }

@@ -8,13 +8,31 @@ use std::process::{Child, Stdio};
 use anyhow::{Context, Result, ensure};
 use rustix::fs::{Access, access};
 
-use super::{DRIVER_VARIABLES, Driver, LinkLine, TARGET, Toolchain, program_folders};
-use crate::cache::{Inputs, Key};
+use super::driver::{Driver, LinkLine, Toolchain};
+use super::variables::{CHOICE_VARIABLES, DRIVER_VARIABLES, TARGET, may_depend_on_folder, program_folders, settings};
+use crate::cache::{Inputs, Key, PYXC_BUILD, Store};
 
 /// Stands for the objects on a link line. clang insists on a file that exists.
 const PLACEHOLDER: &str = "/dev/null";
 
-pub fn probe(mut inputs: Inputs) -> Result<Toolchain> {
+impl Toolchain {
+    pub fn discover(store: &Store) -> Result<Self> {
+        let mut inputs = Inputs::default();
+        for name in settings().chain(CHOICE_VARIABLES.map(String::from)) {
+            inputs.variable(&name);
+        }
+        let folder = may_depend_on_folder().then(|| env::current_dir().unwrap_or_default().into_os_string());
+        let key = Key::of(&(PYXC_BUILD, "toolchain", &inputs, folder));
+        if let Some(known) = store.get_value::<Self>(key).filter(|known| known.inputs.hold()) {
+            return Ok(known);
+        }
+        let toolchain = probe(inputs)?;
+        store.put_value(key, &toolchain)?;
+        Ok(toolchain)
+    }
+}
+
+fn probe(mut inputs: Inputs) -> Result<Toolchain> {
     let mut driver = find_driver()?;
     let program = find_program(Path::new(&driver.program), &mut inputs).with_context(|| {
         format!("cannot find the C compiler `{}`; install gcc or clang, or name one in CC", driver.program.display())

@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use rustix::io::retry_on_intr;
 use rustix::process::{self, Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, WaitOptions};
 
-use super::Message;
+use super::message::Message;
 use super::terminal::Terminal;
 use crate::diagnostic::display_path;
 

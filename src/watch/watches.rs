@@ -11,7 +11,7 @@ use notify::event::{AccessKind, ModifyKind, RenameMode};
 use notify::{Config, ErrorKind, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Message;
+use super::message::Message;
 use super::pending::Cue;
 use crate::build::{BuildFolder, Session};
 use crate::cache::Stamp;
