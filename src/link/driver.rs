@@ -6,7 +6,8 @@ use std::process::{Command, Stdio};
 
 use anyhow::Context;
 
-use super::{Argument, Job, Kind, LinkError, Plan};
+use super::plan::Plan;
+use super::{Argument, Job, Kind, LinkError};
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::toolchain::Toolchain;
 

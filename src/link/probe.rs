@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 
-use super::{Job, Kind, Libraries, LinkError, Plan, archive, libraries, symbols};
+use super::libraries::{self, Libraries};
+use super::plan::Plan;
+use super::{Job, Kind, LinkError, archive, symbols};
 use crate::cache::{Inputs, Key, Stamp, Store};
 use crate::toolchain::Toolchain;
 

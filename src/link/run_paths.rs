@@ -6,7 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use indexmap::IndexSet;
 
-use super::{Job, Libraries};
+use super::Job;
+use super::libraries::Libraries;
 
 /// The loader splits a run path at the first, and replaces the others. Nothing can be quoted.
 const SPECIAL: [&str; 5] = [":", "$ORIGIN", "$LIB", "$PLATFORM", "${"];

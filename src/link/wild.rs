@@ -3,7 +3,8 @@
 use std::ffi::OsString;
 
 use super::libraries::always_loaded;
-use super::{Argument, Plan, build_id, worker};
+use super::plan::Plan;
+use super::{Argument, build_id, worker};
 use crate::toolchain::LinkLine;
 
 const OPTIONS: [&str; 4] = [
