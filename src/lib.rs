@@ -15,7 +15,11 @@ mod syntax;
 mod c;
 mod modules;
 
-mod check;
+mod types;
+
+mod analysis;
+
+mod elaborate;
 
 mod unit;
 

@@ -32,7 +32,9 @@ fn defers_and_the_jumps_past_them_cost_their_sum() {
 
 #[test]
 fn a_constant_table_is_data() {
-    let sources: [fn(usize) -> String; 5] = [
+    let sources: [fn(usize) -> String; 7] = [
+        |count| format!("var all = [{}]\n", each(count, |n| format!("{n}, "))),
+        |count| format!("var all = {{{}}}\n", each(count, |n| format!("\"{n}\": {n}.5, "))),
         |count| {
             let labels = each(count / 50 + 600, |n| format!("{n}, "));
             format!("def f(x: int):\n    switch x:\n        case {labels}-1: print(x)\n")

@@ -351,3 +351,53 @@ fn a_damaged_state_is_a_miss() {
         project.build(&[]).did(2, 0, true);
     }
 }
+
+#[test]
+fn the_order_of_another_modules_globals_counts() {
+    let project = Project::new(&[
+        ("src/main.pyxc", "from lib import a\ndef main(): print(a)\n"),
+        ("src/other.pyxc", "export var b: float64 = 2.5\n"),
+        ("src/lib.pyxc", "import other\nexport var a = b\nvar b: int64 = 7\n"),
+    ]);
+    assert_eq!(rebuilt(&project), "2.5\n");
+    project.write("src/lib.pyxc", "import other\nvar b: int64 = 7\nexport var a = b\n");
+    project.pyxc(&["build", "--explain"]).success().says("the order of `b` and `a` changed in `lib`");
+    assert_eq!(project.output(), "7\n");
+}
+
+#[test]
+fn an_instance_follows_the_imports_of_its_generic() {
+    let extension = |n| {
+        format!("import c\ntrait T{n}:\n    def m() -> int\nexport impl T{n} for C:\n    def m() -> int: return {n}\n")
+    };
+    let project = Project::new(&[
+        ("src/main.pyxc", "from g import f\nfrom c import C\ndef main(): print(f(C()))\n"),
+        ("src/c.pyxc", "export class C:\n    x: int\n"),
+        ("src/m1.pyxc", &extension(1)),
+        ("src/m2.pyxc", &extension(2)),
+        ("src/both.pyxc", "import m1\nimport m2\n"),
+    ]);
+    for n in [1, 2, 1] {
+        project.write("src/g.pyxc", format!("import both\nimport m{n}\nexport def f[T](x: T) -> int: return x.m()\n"));
+        assert_eq!(rebuilt(&project), format!("{n}\n"));
+    }
+}
+
+/// Or else each module would depend on every `impl`, and their cost would be quadratic.
+#[test]
+fn an_impl_concerns_only_the_users_of_its_class() {
+    let class = |n| {
+        format!(
+            "import core\nexport class C{n}:\n    x: int\nexport impl T for C{n}:\n    def m() -> int: return {n}\n"
+        )
+    };
+    let project = Project::new(&[
+        ("src/core.pyxc", "export trait T:\n    def m() -> int\nexport def call[X: T](x: X) -> int: return x.m()\n"),
+        ("src/m1.pyxc", &class(1)),
+        ("src/m2.pyxc", &class(2)),
+        ("src/main.pyxc", "import m1\nimport m2\ndef main(): print(call(C1()))\n"),
+    ]);
+    assert_eq!(rebuilt(&project), "1\n");
+    project.write("src/m2.pyxc", class(2) + &class(3));
+    project.build(&[]).did(1, 1, true);
+}

@@ -2,16 +2,16 @@
 
 use indexmap::{IndexMap, IndexSet};
 
+use crate::analysis::{Constant, Offer, Value};
 use crate::c::declaration as c;
 use crate::c::{Export, generate_header};
-use crate::check::program::{Constant, Offer, Program, Value};
-use crate::check::types::{RecordId, RecordOrigin, Signature, Type, TypeId, Types};
-use crate::modules::{HeaderId, Names};
-use crate::syntax::ast::{DeclKind, RecordKind};
+use crate::elaborate::program::Program;
+use crate::modules::Inquiry;
+use crate::syntax::ast::RecordKind;
 use crate::syntax::with_stack;
+use crate::types::{RecordId, RecordOrigin, Signature, Type, TypeId, Types};
 
-pub fn generate(library: &str, program: &Program, names: &Names) -> String {
-    let graph = names.graph;
+pub fn generate(library: &str, program: &Program, inquiry: &mut Inquiry) -> String {
     let mut converter = Converter { types: &program.types, records: IndexMap::new(), foreign: IndexSet::new() };
     let mut exports = Vec::new();
     for (name, ty) in &program.exported_types {
@@ -37,9 +37,8 @@ pub fn generate(library: &str, program: &Program, names: &Names) -> String {
         Offer::Function(id) => {
             let function = &program.functions[id];
             let names = function.origin.def().and_then(|def| {
-                let tree = graph[def.module].file.tree()?;
-                let DeclKind::Function(syntax) = &tree.decls[def.decl].kind else { return None };
-                Some(syntax.header.parameters.iter().map(|parameter| tree.text(parameter.name).to_owned()).collect())
+                let parameters = inquiry.decl(def).function()?.header.parameters.iter();
+                Some(parameters.map(|parameter| inquiry.nodes(def).text(parameter.name).to_owned()).collect())
             });
             Export::Function {
                 name: name.to_string(),
@@ -48,19 +47,7 @@ pub fn generate(library: &str, program: &Program, names: &Names) -> String {
             }
         }
     }));
-    // A caller may lack the library's other headers, so each C struct brings only one, and a system's if it can.
-    let declaring = |record: &c::RecordName| {
-        let rank = |id: HeaderId| {
-            let header = names.header(id).filter(|header| header.type_named(&record.display).is_some())?;
-            Some((
-                header.record(record).is_none(),
-                !header.path().starts_with("/usr"),
-                graph.headers[id].spelling.to_string(),
-            ))
-        };
-        graph.headers.indices().filter_map(rank).min().map(|(.., spelling)| spelling)
-    };
-    let mut includes: Vec<_> = converter.foreign.iter().filter_map(declaring).collect();
+    let mut includes: Vec<_> = converter.foreign.iter().filter_map(|it| inquiry.header_to_include(it)).collect();
     includes.sort();
     includes.dedup();
     let records: Vec<_> = converter.records.into_values().filter_map(|(name, record)| Some((name, record?))).collect();
@@ -76,7 +63,7 @@ struct Converter<'a> {
 impl Converter<'_> {
     fn ty(&mut self, ty: TypeId) -> c::Type {
         let unqualified = with_stack(|| match &self.types[ty] {
-            Type::Unknown | Type::None => c::Type::Void,
+            Type::Unknown | Type::Parameter(_) | Type::None => c::Type::Void,
             Type::Bool => c::Type::Bool,
             Type::Integer(integer) => c::Type::Integer { size: integer.size, signed: integer.is_signed },
             Type::Enum(_) => self.ty(TypeId::INT32),

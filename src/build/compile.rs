@@ -1,5 +1,6 @@
-//! Takes modules through check, lower and compile, each on one worker from start to end.
+//! Takes modules through analysis, elaboration, lowering and a back end, each on one worker from start to end.
 
+use std::cell::OnceCell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result};
@@ -13,12 +14,15 @@ use super::records::{Job, ObjectKeys, Record, imports_digest};
 use super::timeline::Phase;
 use super::workers::map_in_order;
 use super::{Event, Explanation, c_header};
+use crate::analysis;
 use crate::backend::{self, Output};
 use crate::cache::{Inputs, Key};
-use crate::check;
-use crate::modules::{File, library};
+use crate::diagnostic::Diagnostic;
+use crate::elaborate::elaborate;
+use crate::modules::{File, Inquiry, Sources, library};
 use crate::project::PackageId;
-use crate::unit::{self, Linking, Unit};
+use crate::syntax::parse_deferred;
+use crate::unit::{self, LinkageTable, Linking, Unit};
 
 struct Task<'j> {
     job: &'j Job,
@@ -125,8 +129,8 @@ impl Stage<'_> {
             self.dump(unit, options)?;
             let order = Order::new(unit, options)?;
             let key = order.key;
-            // What was typed at the REPL is not wanted again.
-            if let Linking::Repl(_) = task.job.linking {
+            // Nothing will ever ask for this part of a module again.
+            if let Linking::Appended(_) = task.job.linking {
                 self.objects.keep(key, backend::compile(unit, options, Output::Object)?);
                 return Ok((key, true));
             }
@@ -151,40 +155,52 @@ impl Stage<'_> {
         let (pipeline, plan, names) = (self.pipeline, self.pipeline.plan, self.names);
         let module = &names.graph[job.module];
         let is_ours = module.identity.package == PackageId::ROOT && !library::contains(job.module);
-        let options = check::Options {
-            detail: plan.detail,
+        let from = if let Linking::Appended(start) = job.linking { start } else { 0 };
+        let exporter_of =
+            |name: &str| self.unimported_exports.get_or_init(|| self.find_unimported_exports()).get(name).cloned();
+        let options = analysis::Options {
             lints: is_ours && plan.folder.is_some(),
             aliases: job.aliases.as_ref(),
-            repl_start: if let Linking::Repl(start) = job.linking { Some(start) } else { None },
-            exporter_of: &|name| {
-                self.unimported_exports.get_or_init(|| self.find_unimported_exports()).get(name).cloned()
-            },
+            from,
+            has_main: !matches!(job.linking, Linking::Appended(_)),
+            ..analysis::Options::new(plan.detail, &exporter_of)
         };
-        let mut checked =
-            pipeline.timeline.time(Phase::Check, module.identity.label(), || check::check(names, job.module, options));
-        checked.diagnostics.retain(|diagnostic| is_ours || diagnostic.is_error());
-        let Some(program) = checked.program else {
-            pipeline.emit(checked.diagnostics);
+        let Some(inquiry) = Inquiry::new(names, job.module) else {
             pipeline.fail();
             return None;
         };
-        let lower = || unit::lower(&program, names.graph, job.linking, plan.detail);
-        let lowered = pipeline.accept(pipeline.timeline.time(Phase::Lower, module.identity.label(), lower))?;
+        let (label, deferred) = (module.identity.label(), OnceCell::new());
+        let (program, mut inquiry, mut diagnostics) = pipeline.timeline.time(Phase::Check, label, || {
+            let deferred = deferred.get_or_init(|| parse_deferred(inquiry.own_tree(), from));
+            let (mut analysis, inquiry) = analysis::analyse(inquiry, deferred, options);
+            let diagnostics = std::mem::take(&mut analysis.diagnostics);
+            (analysis.is_clean.then(|| elaborate(analysis)), inquiry, diagnostics)
+        });
+        diagnostics.retain(|diagnostic| is_ours || diagnostic.is_error());
+        let Some(program) = program else {
+            pipeline.emit(diagnostics);
+            pipeline.fail();
+            return None;
+        };
+        let lower = || {
+            let table = LinkageTable::new(&program, &mut inquiry, job.linking, plan.detail)?;
+            Ok::<_, Diagnostic>(unit::lower(&program, &table, plan.detail))
+        };
+        let lowered = pipeline.accept(pipeline.timeline.time(Phase::Lower, label, lower))?;
+        let library = job.aliases.as_ref().and_then(|aliases| aliases.library.as_ref());
+        let c_header = library.map(|library| c_header::generate(library, &program, &mut inquiry));
         let record = Record {
             text: module.file.digest,
             imports: imports_digest(names, job.module),
-            lookups: checked.lookups.and_then(|lookups| postcard::to_stdvec(&lookups).ok()).map(Into::into),
-            warnings: checked.diagnostics,
+            lookups: inquiry.into_lookups().and_then(|lookups| postcard::to_stdvec(&lookups).ok()).map(Into::into),
+            warnings: diagnostics,
             facts: lowered.facts,
             shims: program
                 .shims
                 .iter()
                 .map(|(header, shim)| (names.graph.headers[*header].clone(), shim.clone()))
                 .collect(),
-            c_header: job
-                .aliases
-                .as_ref()
-                .and_then(|aliases| Some(c_header::generate(aliases.library.as_ref()?, &program, names))),
+            c_header,
             objects: None,
         };
         Some((record, lowered.units))
@@ -215,7 +231,7 @@ impl Stage<'_> {
         {
             let name =
                 plan.root().roots.iter().find_map(|root| dotted_name(root, path)).filter(|name| !name.is_empty());
-            let (Some(name), Ok(file)) = (name, File::read(path, plan.detail)) else { continue };
+            let (Some(name), Ok(file)) = (name, File::read(&Sources::default(), path, plan.detail)) else { continue };
             for entry in file.summary.entries.iter().filter(|entry| entry.is_exported) {
                 exporters.entry(entry.name.to_string()).or_insert_with(|| name.clone());
             }

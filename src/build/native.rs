@@ -158,6 +158,6 @@ fn take_lenders(packages: &[Package], unused: &mut Vec<PackageId>, headers: &[Pa
 pub fn at_imports(graph: &Graph, header: HeaderId) -> impl Iterator<Item = crate::diagnostic::Excerpt> {
     graph.files().filter_map(move |(_, module)| {
         let at = module.imports.iter().position(|import| import.target == Target::Header(header))?;
-        module.file.tree().map(|tree| tree.source.excerpt(tree.imports[at].path_span))
+        module.file.tree().and_then(|tree| Some(tree.source.excerpt(tree.imports().nth(at)?.path_span)))
     })
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::native::Native;
@@ -17,7 +17,7 @@ use super::{Event, Explanation, Report, Work};
 use crate::cache::{Inputs, Key, PYXC_BUILD, Store};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::link;
-use crate::modules::{self, File, Graph, HeaderId, Names, Target};
+use crate::modules::{self, Graph, HeaderId, Names, Sources, Target};
 use crate::toolchain::Toolchain;
 
 /// What one build leaves for the next. Its parts agree with each other whenever no build is running.
@@ -69,18 +69,18 @@ impl<'a> Pipeline<'a> {
     }
 
     /// Finds the closure and hands it to `finish`. If a file turns out to have been saved meanwhile, it all starts
-    /// again. `given` stand in for files on the disk.
+    /// again.
     pub fn run<T>(
         &self,
         memory: &mut Memory,
-        given: impl Fn() -> Vec<File>,
+        sources: &Sources,
         mut finish: impl FnMut(&mut Stage, &mut FxHashMap<OsString, link::Record>) -> T,
     ) -> T {
         let plan = self.plan;
         let _lease = self.store.lease();
         loop {
             let previous = std::mem::take(&mut memory.graph);
-            let discover = || modules::discover(&plan.search_path(), &plan.entries, plan.detail, previous, given());
+            let discover = || modules::discover(&plan.search_path(), &plan.entries, plan.detail, previous, sources);
             let refreshed = self.timeline.time(Phase::Discover, "import closure", discover);
             let graph = &refreshed.graph;
             self.emit(graph.errors.iter().cloned());
@@ -188,8 +188,12 @@ impl<'a> Pipeline<'a> {
             diagnostics
                 .push(Diagnostic::error("a module could not be checked, because of a mistake in one that it imports"));
         }
+        // A generic's own warning gives way to the error in its instance.
+        let excerpt = |it: &Diagnostic| it.primary.as_ref().map(|label| label.excerpt.clone());
+        let faulty: FxHashSet<_> = diagnostics.iter().filter(|it| it.is_error()).filter_map(excerpt).collect();
+        diagnostics.retain(|it| it.is_error() || excerpt(it).is_none_or(|excerpt| !faulty.contains(&excerpt)));
         // Of two reports of one mistake, the one that says more stays, unless they blame different callers.
-        let place = |it: &Diagnostic| (it.primary.as_ref().map(|label| label.excerpt.clone()), it.message.clone());
+        let place = |it: &Diagnostic| (excerpt(it), it.message.clone());
         diagnostics.sort_by_cached_key(|it| {
             let related: Vec<_> = it.related.iter().map(|label| (label.excerpt.clone(), label.text.clone())).collect();
             (

@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use smallvec::SmallVec;
 
+use crate::analysis::Aliases;
 use crate::c::declaration::Shim;
 use crate::cache::Key;
-use crate::check::Aliases;
 use crate::diagnostic::{Diagnostic, display_path};
-use crate::modules::{HeaderRequest, Lookup, ModuleId, Names, Namespace, Tag, Target};
+use crate::modules::{HeaderRequest, Lookup, ModuleId, Names, Tag, Target};
 use crate::syntax::Digest;
 use crate::unit::Linking;
 use crate::unit::entry::Facts;
@@ -89,23 +89,6 @@ impl Record {
         else {
             return Some("a declaration that it uses may have changed".into());
         };
-        lookups.iter().find(|lookup| !names.confirms(lookup)).map(|lookup| describe(names, lookup))
-    }
-}
-
-fn describe(names: &Names, lookup: &Lookup) -> String {
-    let name = if lookup.namespace == Namespace::Impl { "an `impl`".into() } else { format!("`{}`", lookup.name) };
-    let now = names
-        .module_tagged(lookup.module)
-        .map(|module| names.find(lookup.scope, module, lookup.namespace, &lookup.name));
-    let declared_now = now
-        .iter()
-        .flatten()
-        .find_map(|found| if let crate::modules::Found::Decl(def, _) = found { Some(def.module) } else { None });
-    match declared_now.or_else(|| names.module_tagged(lookup.answer.first()?.0)).map(|module| &names.graph[module]) {
-        Some(module) => {
-            format!("{name} changed in `{}` ({})", module.identity.label(), display_path(module.file.path()))
-        }
-        None => format!("{name} changed"),
+        lookups.iter().find(|lookup| !names.confirms(lookup)).map(|lookup| names.describe(lookup))
     }
 }

@@ -14,12 +14,13 @@ use super::products::Part;
 use super::records::Job;
 use super::single::run_with;
 use super::{Event, Report, Single, Workers};
+use crate::analysis::Aliases;
 use crate::cache::{Key, Stamp};
-use crate::check::Aliases;
+use crate::diagnostic::Diagnostic;
 use crate::jit;
-use crate::modules::{File, Graph, ModuleId, Namespace, library};
-use crate::syntax::ast::{Decl, DeclKind};
-use crate::syntax::{self, Bodies, Dialect};
+use crate::modules::{File, Graph, ModuleId, Namespace, Sources, library};
+use crate::syntax::ast::Decl;
+use crate::syntax::{self, Bodies, Dialect, Tree};
 use crate::unit::Linking;
 
 pub struct Repl {
@@ -61,6 +62,14 @@ fn line_breaks(text: &[u8]) -> Vec<u8> {
     vec![b'\n'; memchr::memchr_iter(b'\n', text).count()]
 }
 
+/// Nothing can import the REPL's module.
+fn meaningless(tree: &Tree) -> impl Iterator<Item = Diagnostic> {
+    let words = tree.items.iter().map(|item| tree.first_word(item.span));
+    words.filter(|&word| matches!(tree.text(word), "module" | "export")).map(|word| {
+        Diagnostic::error(format!("`{}` has no meaning in the REPL", tree.text(word))).at(tree.source.excerpt(word))
+    })
+}
+
 impl Repl {
     pub fn new(options: &Single, workers: Workers) -> Result<Self> {
         let plan = Single { debug: false, ..options.clone() }.plan(&[std::env::current_dir()?.join("<stdin>")]);
@@ -74,24 +83,24 @@ impl Repl {
     pub fn load(&mut self, item: &[u8], report: Report) -> Option<Candidate> {
         let (plan, path) = (&self.plan, &self.plan.entries[0]);
         // Alone first: an indented line or an `else` must not join the item before it.
-        let alone = syntax::parse(path.clone(), [&line_breaks(&self.text), item].concat(), Dialect::Repl, Bodies::All);
-        if !alone.errors.is_empty() {
-            alone.errors.iter().for_each(|error| report(Event::Diagnostic(error)));
+        let alone =
+            syntax::parse(path.clone(), [&line_breaks(&self.text), item].concat(), Dialect::Module, Bodies::All);
+        let errors = Vec::from_iter(meaningless(&alone).chain(alone.errors.iter().cloned()));
+        if !errors.is_empty() {
+            errors.iter().for_each(|error| report(Event::Diagnostic(error)));
             return None;
         }
-        let changed = self.loaded.files.iter().filter(|(path, (stamp, _))| !stamp.holds_for(path));
-        let mut texts: Vec<_> =
-            changed.map(|(path, (_, text))| (path.clone(), text.clone().into_bytes(), Dialect::Module)).collect();
-        texts.push((path.clone(), [&self.text, item].concat(), Dialect::Repl));
-        let given =
-            || texts.iter().cloned().map(|(path, text, dialect)| File::new(path, text, dialect, plan.detail)).collect();
+        let mut sources = Sources::default();
+        for (path, (_, text)) in self.loaded.files.iter().filter(|(path, (stamp, _))| !stamp.holds_for(path)) {
+            sources.overlay(path.clone(), text.clone().into_bytes());
+        }
+        sources.overlay(path.clone(), [&self.text, item].concat());
         let start = self.text.len() as u32;
-        let has_body =
-            |decl: &&Decl| matches!(&decl.kind, DeclKind::Function(it) if it.body.is_some() && it.owner.is_none());
+        let has_body = |decl: &&Decl| decl.function().is_some() && !decl.is_extern() && !decl.is_method();
         let functions: Vec<_> = alone.decls.iter().filter(has_body).map(|decl| alone.text(decl.name).into()).collect();
         let load = |stage: &mut Stage| self.loaded.add(stage, start, &functions);
-        let candidate = run_with(plan, &mut self.memory, given, &mut self.workers, report, load)?;
-        Some(Candidate { declares: !alone.decls.is_empty() || !alone.imports.is_empty(), ..candidate })
+        let candidate = run_with(plan, &mut self.memory, &sources, &mut self.workers, report, load)?;
+        Some(Candidate { declares: !alone.decls.is_empty() || alone.imports().next().is_some(), ..candidate })
     }
 
     pub fn run(&mut self, candidate: &Candidate) -> Result<()> {
@@ -144,7 +153,7 @@ impl Loaded {
         let kept: Vec<_> = functions.iter().filter(|name| self.promised.contains(*name)).cloned().collect();
         let aliases = (!kept.is_empty()).then(|| Aliases { is_input: true, only: Some(kept), ..Aliases::default() });
         let job = |module: ModuleId| match module == graph.entries[0] {
-            true => Job { module, aliases: aliases.clone(), linking: Linking::Repl(start) },
+            true => Job { module, aliases: aliases.clone(), linking: Linking::Appended(start) },
             false => module.into(),
         };
         let mut jobs: Vec<_> =

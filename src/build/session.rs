@@ -11,7 +11,7 @@ use super::timeline::Timeline;
 use super::{BuildFolder, Event, Outcome, Report, Request, Workers};
 use crate::cache::{Inputs, Key, Stamp, Store};
 use crate::diagnostic::Diagnostic;
-use crate::modules::{self, Graph};
+use crate::modules::{self, Graph, Sources};
 use crate::project;
 
 pub struct Session {
@@ -77,7 +77,8 @@ impl Session {
     pub fn into_graph(mut self, report: Report) -> Result<Graph, Vec<Diagnostic>> {
         let (_, plan, _) = self.plan(report)?;
         let graph = state::load::<Memory>(&self.state_path("state")).unwrap_or_default().graph;
-        let discover = || modules::discover(&plan.search_path(), &plan.entries, plan.detail, graph, Vec::new()).graph;
+        let discover =
+            || modules::discover(&plan.search_path(), &plan.entries, plan.detail, graph, &Sources::default()).graph;
         self.workers.run(discover).map_err(failure)
     }
 
@@ -186,7 +187,7 @@ impl Session {
                 }
                 called.is_empty().then(|| stage.build_products(links))
             };
-            let result = self.workers.run(|| pipeline.run(memory, Vec::new, build))?;
+            let result = self.workers.run(|| pipeline.run(memory, &Sources::default(), build))?;
             self.inputs.extend(&pipeline.inputs.lock());
             let work = *pipeline.work.lock();
             match result {

@@ -12,22 +12,24 @@ use super::plan::{self, Plan, Product, ProductKind};
 use super::records::Job;
 use super::timeline::Timeline;
 use super::{Event, Report, Workers};
+use crate::analysis::{self, Aliases};
 use crate::backend::{self, Cpu, Output};
 use crate::cache::{Inputs, Key, PYXC_BUILD, Store};
-use crate::check::Aliases;
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::jit;
-use crate::modules::Detail;
+use crate::modules::{Detail, Inquiry, Sources};
 use crate::project::{BackendChoice, LinkSettings, Package};
-use crate::syntax::{Bodies, Dialect, dump};
+use crate::syntax::{Bodies, Dialect, dump, parse_deferred};
 use crate::unit::Linking;
 
 /// What can be made of one file by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Emit {
     Tokens,
+    Syntax,
     Ast,
     Interface,
+    Analysis,
     Unit,
     Code(Output),
 }
@@ -54,8 +56,10 @@ impl Single {
         // Alone, a file knows the others by name only.
         let plan =
             Plan { codegen: None, detail: Detail { inlines: false, debug: self.debug }, ..self.plan(&self.inputs) };
-        if let Emit::Tokens | Emit::Ast = emit {
+        if let Emit::Tokens | Emit::Syntax | Emit::Ast = emit {
             return syntax_dump(&plan.entries[0], emit, report);
+        } else if emit == Emit::Analysis {
+            return analysis_dump(&plan, workers, report);
         }
         run(&plan, workers, report, |stage| {
             let (graph, pipeline) = (stage.names.graph, stage.pipeline);
@@ -149,6 +153,7 @@ impl Single {
                 backend::Pipeline::Standard,
             )),
             detail: Detail { inlines: self.opt_level > 0, debug: self.debug },
+            opt_level: self.opt_level,
             dump_ir: self.dump_ir,
             ..Plan::default()
         }
@@ -160,14 +165,32 @@ fn real_path(path: &Path) -> PathBuf {
     path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| OsString::from(path).into())
 }
 
-/// These need only the file's syntax to be right.
+/// These need no other file.
 fn syntax_dump(path: &Path, emit: Emit, report: Report) -> Option<Vec<u8>> {
-    let bytes = crate::modules::File::bytes(path).with_context(|| format!("cannot read `{}`", display_path(path)));
-    let bytes = bytes.map_err(|error| report(Event::Diagnostic(&error.into()))).ok()?;
+    let bytes = Sources::default().read(path).with_context(|| format!("cannot read `{}`", display_path(path)));
+    let (_, bytes) = bytes.map_err(|error| report(Event::Diagnostic(&error.into()))).ok()?;
     let tree = &crate::syntax::parse(path.to_owned(), bytes, Dialect::Module, Bodies::All);
     let errors = if emit == Emit::Tokens { crate::syntax::lex(&tree.source, &[]).errors } else { tree.errors.clone() };
     errors.iter().for_each(|error| report(Event::Diagnostic(error)));
-    errors.is_empty().then(|| if emit == Emit::Tokens { dump::tokens(tree) } else { dump::tree(tree) }.into())
+    match emit {
+        Emit::Syntax => Some(dump::syntax(tree).into()),
+        _ => errors.is_empty().then(|| if emit == Emit::Tokens { dump::tokens(tree) } else { dump::ast(tree) }.into()),
+    }
+}
+
+/// Whatever mistakes the file has. They are reported too.
+fn analysis_dump(plan: &Plan, workers: &mut Workers, report: Report) -> Option<Vec<u8>> {
+    let mut dump = None;
+    run(plan, workers, report, |stage| {
+        let inquiry = Inquiry::new(stage.names, stage.names.graph.entries[0])?;
+        let options = analysis::Options { wants_index: true, ..analysis::Options::new(plan.detail, &|_| None) };
+        let deferred = parse_deferred(inquiry.own_tree(), 0);
+        let (analysis, inquiry) = analysis::analyse(inquiry, &deferred, options);
+        dump = analysis.index.map(|index| index.dump(&inquiry, &analysis.types, &analysis.declared).into());
+        stage.pipeline.emit(analysis.diagnostics);
+        Some(())
+    });
+    dump
 }
 
 /// A large program's records are kept in the store, as a project keeps its own in `build/`.
@@ -183,7 +206,7 @@ fn run<T: Send>(
     let entries: Vec<_> = plan.entries.iter().map(|entry| entry.as_os_str()).collect();
     let key = Key::of(&(PYXC_BUILD, "records", entries, &plan.codegen, plan.detail));
     let mut memory: Memory = store.as_ref().and_then(|store| store.get_value(key)).unwrap_or_default();
-    let result = run_with(plan, &mut memory, Vec::new, workers, report, finish);
+    let result = run_with(plan, &mut memory, &Sources::default(), workers, report, finish);
     let size: usize = memory.graph.files().map(|(_, module)| module.file.size).sum();
     // If they cannot be stored, the next run is only slower.
     _ = store.filter(|_| size > WORTH_KEEPING).map(|store| store.put_value(key, &memory));
@@ -195,7 +218,7 @@ fn run<T: Send>(
 pub(super) fn run_with<T: Send>(
     plan: &Plan,
     memory: &mut Memory,
-    given: impl Fn() -> Vec<crate::modules::File> + Send,
+    sources: &Sources,
     workers: &mut Workers,
     report: Report,
     mut finish: impl FnMut(&mut Stage) -> Option<T> + Send,
@@ -203,7 +226,7 @@ pub(super) fn run_with<T: Send>(
     let timeline = Timeline::new(Instant::now(), false);
     let result = open_store(report).and_then(|store| {
         let pipeline = Pipeline::new(plan, store, report, &timeline);
-        let result = workers.run(|| pipeline.run(memory, given, |stage, _| finish(stage)))?;
+        let result = workers.run(|| pipeline.run(memory, sources, |stage, _| finish(stage)))?;
         pipeline.conclude();
         pipeline.trim_store();
         Ok(result.filter(|_| !pipeline.has_failed()))

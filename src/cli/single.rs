@@ -61,8 +61,10 @@ enum Kind {
     Asm,
     LlvmIr,
     Tokens,
+    Syntax,
     Ast,
     Interface,
+    Analysis,
     Unit,
 }
 
@@ -90,8 +92,10 @@ impl Options {
             Kind::Asm => (Some(Emit::Code(Output::Assembly)), "out.s".as_ref()),
             Kind::LlvmIr => (Some(Emit::Code(Output::LlvmIr)), "out.ll".as_ref()),
             Kind::Tokens => (Some(Emit::Tokens), "-".as_ref()),
+            Kind::Syntax => (Some(Emit::Syntax), "-".as_ref()),
             Kind::Ast => (Some(Emit::Ast), "-".as_ref()),
             Kind::Interface => (Some(Emit::Interface), "-".as_ref()),
+            Kind::Analysis => (Some(Emit::Analysis), "-".as_ref()),
             Kind::Unit => (Some(Emit::Unit), "-".as_ref()),
         };
         write(&single, emit, self.output.as_deref().unwrap_or(default), context)

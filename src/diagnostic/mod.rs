@@ -10,7 +10,7 @@ use std::fmt::Display;
 use serde::{Deserialize, Serialize};
 
 pub use render::{counted, display_path};
-pub use source::{Excerpt, Source, Span};
+pub use source::{Edit, Excerpt, LineColumn, Source, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -31,6 +31,15 @@ pub struct Diagnostic {
     pub notes: Vec<String>,
     /// What to do next.
     pub help: Vec<String>,
+    /// Ways to mend the mistake, each of which is enough.
+    pub fixes: Vec<Fix>,
+}
+
+/// Edits that are made together. They do not overlap, and each is placed in the text as it is before any is made.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Fix {
+    pub title: String,
+    pub edits: Vec<Edit>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -48,6 +57,7 @@ impl Diagnostic {
             related: Vec::new(),
             notes: Vec::new(),
             help: Vec::new(),
+            fixes: Vec::new(),
         }
     }
 
@@ -89,6 +99,24 @@ impl Diagnostic {
             Some(name) => self.help(format!("did you mean `{name}`?")),
             None => self,
         }
+    }
+
+    pub fn fix(mut self, title: impl Into<String>, edits: impl IntoIterator<Item = Edit>) -> Self {
+        let edits = Vec::from_iter(edits);
+        self.fixes.extend((!edits.is_empty()).then(|| Fix { title: title.into(), edits }));
+        self
+    }
+
+    /// As [`Self::suggest`] for the name at `span`, with the fix.
+    pub fn respell<S: AsRef<str> + Display>(
+        self,
+        source: &Source,
+        span: Span,
+        candidates: impl IntoIterator<Item = S>,
+    ) -> Self {
+        let Some(name) = nearest(&source[span], candidates) else { return self };
+        self.suggest(&source[span], [&name.as_ref()])
+            .fix(format!("write `{name}`"), [source.replace(span, name.as_ref())])
     }
 
     pub fn is_error(&self) -> bool {

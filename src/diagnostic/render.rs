@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use serde_json::{Value, json};
 
-use super::{Diagnostic, Excerpt, Label, Severity};
+use super::{Diagnostic, Edit, Excerpt, Fix, Label, LineColumn, Severity};
 
 /// A path as the user would type it: relative to the current folder where it lies below it.
 pub fn display_path(path: &Path) -> String {
@@ -25,15 +25,18 @@ impl Diagnostic {
 
     pub fn to_json(&self) -> Value {
         let place = |Label { excerpt, text }: &Label| {
-            let file = display_path(&excerpt.path);
-            json!({"file": file, "line": excerpt.line, "column": excerpt.column, "label": text})
+            let start = LineColumn { line: excerpt.line, column: excerpt.column };
+            range_json(&excerpt.path, start, excerpt.end, "label", text)
         };
+        let edit = |Edit { path, start, end, text }: &Edit| range_json(path, *start, *end, "text", text);
+        let fix = |Fix { title, edits }: &Fix| json!({"title": title, "edits": Vec::from_iter(edits.iter().map(edit))});
         let mut object = json!({
             "severity": self.severity,
             "message": self.message,
             "related": self.related.iter().map(place).collect::<Vec<_>>(),
             "notes": self.notes,
             "help": self.help,
+            "fixes": self.fixes.iter().map(fix).collect::<Vec<_>>(),
             "rendered": self.render_with(Renderer::plain()),
         });
         if let (Some(object), Some(Value::Object(place))) = (object.as_object_mut(), self.primary.as_ref().map(place)) {
@@ -61,6 +64,17 @@ impl Diagnostic {
         let is_empty_origin = |line: &&str| anstream::adapter::strip_str(line).to_string().trim() == ":::";
         renderer.render(&groups).lines().filter(|line| !is_empty_origin(line)).collect::<Vec<_>>().join("\n")
     }
+}
+
+fn range_json(path: &Path, start: LineColumn, end: LineColumn, key: &str, text: &str) -> Value {
+    json!({
+        "file": display_path(path),
+        "line": start.line,
+        "column": start.column,
+        "end_line": end.line,
+        "end_column": end.column,
+        key: text,
+    })
 }
 
 /// The position is given apart from the snippet, whose line may have lost its start to clipping.

@@ -8,13 +8,15 @@ use indexmap::IndexSet;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::file::Change;
+use super::file::{Change, File};
 use super::folders::{Folders, SeenFolder};
-use super::search::{Hit, Location};
-use super::{
-    Detail, File, Graph, HeaderId, HeaderRequest, Module, ModuleId, Names, Namespace, Resolved, SearchPath, Target,
-    library,
-};
+use super::graph::Graph;
+use super::library;
+use super::module::{HeaderId, HeaderRequest, Identity, Module, ModuleId, Resolved, Target};
+use super::names::Names;
+use super::search::{Hit, Location, SearchPath};
+use super::sources::Sources;
+use super::summary::{Detail, Namespace};
 use crate::diagnostic::{Diagnostic, Source, Span, display_path};
 use crate::syntax::Dialect;
 use crate::syntax::ast::{Import, ImportForm, ImportPath, ImportRequest};
@@ -25,19 +27,19 @@ pub struct Refreshed {
     pub names_changed: bool,
 }
 
-/// `entries` are absolute. `given` are files to use instead of what the disk holds.
+/// `entries` are absolute.
 pub fn discover(
     search: &SearchPath,
     entries: &[PathBuf],
     detail: Detail,
     mut previous: Graph,
-    given: Vec<File>,
+    sources: &Sources,
 ) -> Refreshed {
     if previous.detail != detail {
         previous = Graph::default();
     }
     let changes: Vec<_> =
-        previous.modules.par_iter_mut().with_min_len(64).map(|it| it.file.refresh(detail).ok()).collect();
+        previous.modules.par_iter_mut().with_min_len(64).map(|it| it.file.refresh(sources, detail).ok()).collect();
     let worst = changes.iter().map(|change| change.unwrap_or(Change::Imports)).max().unwrap_or(Change::Imports);
     let request = search.digest(entries);
     let keeps_shape = worst < if previous.depends_on_exports { Change::Declarations } else { Change::Imports };
@@ -52,8 +54,9 @@ pub fn discover(
     let readable = previous.modules.into_iter().zip(changes).filter_map(|(module, change)| change.map(|_| module.file));
     let mut discovery = Discovery {
         search,
+        sources,
         graph: Graph { detail, request, ..Graph::default() },
-        known: readable.chain(given).map(|file| (file.path().into(), file)).collect(),
+        known: readable.map(|file| (file.path().into(), file)).collect(),
         folders: Folders::default(),
         ids: FxHashMap::default(),
         locations: Vec::new(),
@@ -75,6 +78,7 @@ pub fn discover(
 
 struct Discovery<'a> {
     search: &'a SearchPath<'a>,
+    sources: &'a Sources,
     graph: Graph,
     known: FxHashMap<OsString, File>,
     folders: Folders,
@@ -119,11 +123,13 @@ impl Discovery<'_> {
 
     /// Reads the waiting files in parallel, and then resolves their imports in order, so that ids are repeatable.
     fn load_wave(&mut self) {
-        let (first, detail) = (self.graph.modules.len(), self.graph.detail);
+        let (first, detail, sources) = (self.graph.modules.len(), self.graph.detail, self.sources);
         let waiting: Vec<_> =
             self.locations[first..].iter().map(|it| (&it.real, self.known.remove(it.real.as_os_str()))).collect();
-        let files: Vec<_> =
-            waiting.into_par_iter().map(|(path, known)| known.map_or_else(|| File::read(path, detail), Ok)).collect();
+        let files: Vec<_> = waiting
+            .into_par_iter()
+            .map(|(path, known)| known.map_or_else(|| File::read(sources, path, detail), Ok))
+            .collect();
         for (index, file) in (first..).zip(files) {
             let location = self.locations[index].clone();
             let file = file.unwrap_or_else(|error| {
@@ -141,7 +147,7 @@ impl Discovery<'_> {
         }
     }
 
-    fn identify(&mut self, index: usize) -> super::Identity {
+    fn identify(&mut self, index: usize) -> Identity {
         let path = &self.locations[index].logical;
         let mut copy = 0;
         loop {
@@ -152,8 +158,10 @@ impl Discovery<'_> {
             }
             let other = &self.locations[holder].logical;
             if is_in_root && copy == 0 && self.search.identity(other, 0, false).1 {
-                let start =
-                    |path: &Path| Source::new(path, std::fs::read_to_string(path).unwrap_or_default()).excerpt(0..0);
+                let start = |path: &Path| {
+                    let bytes = self.sources.read(path).map(|(_, bytes)| bytes).unwrap_or_default();
+                    Source::new(path, String::from_utf8_lossy(&bytes).into()).excerpt(0..0)
+                };
                 let error =
                     Diagnostic::error(format!("two files of this program are the module `{}`", identity.label()))
                         .at(start(path))
@@ -202,9 +210,8 @@ impl Discovery<'_> {
         }
         for (error, name) in errors {
             let span = |import: &Import| -> Span { name.map_or(import.path_span, |name| import.name_spans[name]) };
-            self.graph
-                .errors
-                .extend(file.tree().map(|tree| error.at(tree.source.excerpt(span(&tree.imports[import])))));
+            let at = file.tree().and_then(|tree| Some(tree.source.excerpt(span(tree.imports().nth(import)?))));
+            self.graph.errors.extend(at.map(|at| error.at(at)));
         }
         resolved(
             hit.map_or(if is_folder { Target::Folder } else { Target::Missing }, |hit| Target::Module(self.add(hit))),

@@ -1,15 +1,16 @@
 //! A source file as it was last seen.
 
 use std::ffi::OsString;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Detail, Summary};
+use super::sources::Sources;
+use super::summary::{Detail, Summary};
 use crate::cache::{Key, Stamp};
-use crate::syntax::{self, Bodies, Dialect, Digest, MAX_FILE_SIZE, Tree};
+use crate::syntax::{self, Bodies, Dialect, Digest, Tree};
 
 #[derive(Serialize, Deserialize)]
 pub struct File {
@@ -36,13 +37,13 @@ pub enum Change {
 }
 
 impl File {
-    pub fn new(path: PathBuf, bytes: Vec<u8>, dialect: Dialect, detail: Detail) -> Self {
+    pub(super) fn new(path: PathBuf, bytes: Vec<u8>, dialect: Dialect, detail: Detail) -> Self {
         let (size, digest) = (bytes.len(), Key::of_bytes(&bytes).into());
         // Any small body may be inlined, and any of the standard library's is copied.
         let bodies = match dialect {
             Dialect::Module if detail.inlines => Bodies::Borrowable,
             Dialect::Module => Bodies::Generic,
-            _ => Bodies::All,
+            Dialect::Library => Bodies::All,
         };
         let tree = syntax::parse(path.clone(), bytes, dialect, bodies);
         let summary = Summary::of(&tree, detail);
@@ -57,22 +58,9 @@ impl File {
         }
     }
 
-    pub fn read(path: &Path, detail: Detail) -> io::Result<Self> {
-        let stamp = Stamp::of(path);
-        Ok(Self { stamp, ..Self::new(path.to_owned(), Self::bytes(path)?, Dialect::Module, detail) })
-    }
-
-    /// What the disk holds, within the limit on a source's size.
-    pub fn bytes(path: &Path) -> io::Result<Vec<u8>> {
-        let too_large = || io::Error::other(format!("a source file may hold at most {} MiB", MAX_FILE_SIZE >> 20));
-        let file = std::fs::File::open(path)?;
-        let expected = file.metadata()?.len();
-        if expected > MAX_FILE_SIZE {
-            return Err(too_large());
-        }
-        let mut bytes = Vec::with_capacity(expected as usize + 1);
-        file.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes)?;
-        if bytes.len() as u64 > MAX_FILE_SIZE { Err(too_large()) } else { Ok(bytes) }
+    pub fn read(sources: &Sources, path: &Path, detail: Detail) -> io::Result<Self> {
+        let (stamp, bytes) = sources.read(path)?;
+        Ok(Self { stamp, ..Self::new(path.to_owned(), bytes, Dialect::Module, detail) })
     }
 
     pub fn path(&self) -> &Path {
@@ -82,7 +70,7 @@ impl File {
     /// `None` if the file no longer holds the text that the summary describes. The build must then start again.
     pub fn tree(&self) -> Option<&Tree> {
         let parse = || {
-            let bytes = Self::bytes(self.path()).ok().filter(|bytes| self.holds(bytes))?;
+            let (_, bytes) = Sources::default().read(self.path()).ok().filter(|(_, bytes)| self.holds(bytes))?;
             Some(syntax::parse(self.path().to_owned(), bytes, Dialect::Module, self.bodies))
         };
         self.tree.get_or_init(parse).as_ref()
@@ -96,12 +84,11 @@ impl File {
         self.digest == Key::of_bytes(bytes).into()
     }
 
-    pub fn refresh(&mut self, detail: Detail) -> io::Result<Change> {
-        if !self.changed_during_build() && self.stamp.holds_for(self.path()) {
+    pub fn refresh(&mut self, sources: &Sources, detail: Detail) -> io::Result<Change> {
+        if !self.changed_during_build() && sources.vouches(self.stamp, self.path()) {
             return Ok(Change::None);
         }
-        let stamp = Stamp::of(self.path());
-        let bytes = Self::bytes(self.path())?;
+        let (stamp, bytes) = sources.read(self.path())?;
         if !self.changed_during_build() && self.holds(&bytes) {
             self.stamp = stamp;
             return Ok(Change::Stamp);
@@ -110,7 +97,7 @@ impl File {
         let old = std::mem::replace(self, new);
         Ok(if old.summary.imports != self.summary.imports {
             Change::Imports
-        } else if old.summary.entries != self.summary.entries {
+        } else if old.summary != self.summary {
             Change::Declarations
         } else {
             Change::Text

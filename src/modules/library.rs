@@ -5,7 +5,9 @@
 
 use std::sync::OnceLock;
 
-use super::{Detail, File, Identity, Module, ModuleId, Resolved, Target};
+use super::file::File;
+use super::module::{Identity, Module, ModuleId, Resolved, Target};
+use super::summary::{Detail, Namespace};
 use crate::project::PackageId;
 use crate::syntax::Dialect;
 use crate::syntax::ast::{ImportForm, ImportPath, ImportRequest};
@@ -24,6 +26,7 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "stdlib",
     "string",
     "test",
+    "intrinsics",
     "memory",
     "sort",
     "table"
@@ -35,6 +38,7 @@ pub const BUILTINS: ModuleId = ModuleId::from_raw_unchecked(0);
 pub const COLLECTIONS: ModuleId = ModuleId::from_raw_unchecked(1);
 /// `printd` and `putchard`.
 pub const RUNTIME: ModuleId = ModuleId::from_raw_unchecked(3);
+pub const INTRINSICS: ModuleId = ModuleId::from_raw_unchecked(8);
 
 /// What programs may import. The other modules are the library's own.
 pub const PUBLIC: [&str; 6] = ["collections", "math", "stdio", "stdlib", "string", "test"];
@@ -45,6 +49,11 @@ pub fn is_public(id: ModuleId) -> bool {
 
 pub fn contains(id: ModuleId) -> bool {
     id.index() < COUNT
+}
+
+/// Whether `name` is one of the C functions that the library supplies.
+pub fn is_runtime_function(name: &str) -> bool {
+    !module(RUNTIME).summary().find(Namespace::Function, name).is_empty()
 }
 
 /// The module that a name such as `stdlib.math` stands for.

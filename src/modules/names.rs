@@ -5,17 +5,21 @@
 
 use std::sync::{Arc, OnceLock};
 
-use compact_str::CompactString;
+use compact_str::{CompactString, format_compact};
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use super::graph::Graph;
+use super::index::{ExportIndex, ImportTable, forwards_all};
+use super::library;
+use super::module::{Def, HeaderId, ModuleId, Tag, Target};
 use super::reach::Reach;
-use super::{Def, Entry, Graph, HeaderId, ModuleId, Namespace, Tag, Target};
+use super::summary::{Entry, Namespace};
 use crate::c::Header;
 use crate::c::declaration::Declaration;
-use crate::syntax::ast::{ImportForm, ImportPath};
+use crate::syntax::ast::ImportForm;
 use crate::syntax::{Digest, with_stack};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -38,46 +42,33 @@ pub enum Found {
     Broken,
 }
 
+impl Found {
+    pub fn def(&self) -> Option<Def> {
+        if let Self::Decl(def, _) = self { Some(*def) } else { None }
+    }
+}
+
 pub type Answer = SmallVec<[Found; 1]>;
 
 pub struct Names<'g> {
     pub graph: &'g Graph,
     /// By `HeaderId`. `None` for one that could not be read.
     headers: &'g [Option<Arc<Header>>],
-    index: OnceLock<Index>,
-    reach: OnceLock<Reach>,
+    index: OnceLock<ExportIndex>,
     tables: OnceLock<Vec<OnceLock<Box<ImportTable>>>>,
+    /// Through plain imports, and through `export from ... import *`.
+    reach: OnceLock<Reach>,
+    forwarding: OnceLock<Reach>,
     pub(super) by_tag: OnceLock<FxHashMap<Tag, ModuleId>>,
-    declarers: OnceLock<FxHashMap<CompactString, SmallVec<[ModuleId; 2]>>>,
-}
-
-#[derive(Default)]
-struct Index {
-    /// The modules that export something under each name.
-    exporters: FxHashMap<CompactString, SmallVec<[ModuleId; 2]>>,
-    /// Those with `export from ... import *`, which could export any name.
-    forwarders: Vec<ModuleId>,
-    forwards_a_header: bool,
-    /// Those with an import of bare names that failed.
-    broken: Vec<ModuleId>,
-}
-
-/// One module's imports, by what they give it.
-#[derive(Default)]
-struct ImportTable {
-    /// The positions of an import and of a name in it.
-    by_name: FxHashMap<CompactString, SmallVec<[(usize, usize); 1]>>,
-    qualifiers: FxHashMap<CompactString, SmallVec<[Target; 1]>>,
-    /// Imported plainly or with `*`.
-    direct: FxHashSet<ModuleId>,
-    headers: Vec<Target>,
-    by_any_form: FxHashSet<ModuleId>,
+    /// Only hints want these, so a build without errors never lists them.
+    pub(super) declarers: OnceLock<FxHashMap<CompactString, SmallVec<[ModuleId; 2]>>>,
+    pub(super) broken_importers: OnceLock<Vec<ModuleId>>,
 }
 
 impl<'g> Names<'g> {
     pub fn new(graph: &'g Graph, headers: &'g [Option<Arc<Header>>]) -> Self {
-        let (index, reach, tables, by_tag, declarers) = Default::default();
-        Self { graph, headers, index, reach, tables, by_tag, declarers }
+        let (index, tables, reach, forwarding, by_tag, declarers, broken_importers) = Default::default();
+        Self { graph, headers, index, tables, reach, forwarding, by_tag, declarers, broken_importers }
     }
 
     pub fn header(&self, id: HeaderId) -> Option<&'g Header> {
@@ -85,6 +76,19 @@ impl<'g> Names<'g> {
     }
 
     pub fn find(&self, scope: Scope, module: ModuleId, namespace: Namespace, name: &str) -> Answer {
+        if !namespace.is_of_impls() {
+            return self.find_spelling(scope, module, namespace, name);
+        }
+        let (class, method) = name.split_at(name.find('.').unwrap_or(name.len()));
+        let mut answer = Answer::new();
+        for class in self.index().spellings(class) {
+            let found = self.find_spelling(scope, module, namespace, &format_compact!("{class}{method}"));
+            found.into_iter().for_each(|found| add(&mut answer, found));
+        }
+        answer
+    }
+
+    fn find_spelling(&self, scope: Scope, module: ModuleId, namespace: Namespace, name: &str) -> Answer {
         match scope {
             Scope::Own => {
                 self.graph[module].summary().find(namespace, name).iter().map(|it| found(module, it)).collect()
@@ -121,13 +125,6 @@ impl<'g> Names<'g> {
         names
     }
 
-    /// Whether the module declares or passes on such a function. C has one namespace, so a global then yields the name.
-    pub fn has_function(&self, module: ModuleId, name: &str) -> bool {
-        [Scope::Own, Scope::Exports]
-            .iter()
-            .any(|&scope| !self.find(scope, module, Namespace::Function, name).is_empty())
-    }
-
     /// Tells whether it found anything. `seen` ends cycles of re-exports.
     fn add_exports<'n>(
         &self,
@@ -150,20 +147,32 @@ impl<'g> Names<'g> {
         if own.map(|entry| add(answer, found(id, entry))).count() > 0 {
             return true;
         }
-        let forwarded = || module.summary().imports.iter().enumerate().filter(|(_, request)| request.is_exported);
-        if forwarded().next().is_none() || !seen.insert((id, name)) {
+        if !module.summary().imports.iter().any(|request| request.is_exported) || !seen.insert((id, name)) {
             return false;
         }
+        let table = self.table(id);
         with_stack(|| {
-            let by_name = self.table(id).by_name.get(name).into_iter().flatten();
+            let by_name = table.by_name.get(name).into_iter().flatten().filter(|_| !namespace.is_of_impls());
             let exported = by_name.filter(|(import, _)| module.summary().imports[*import].is_exported);
-            let stars = forwarded().filter(|(_, request)| request.form == ImportForm::Star);
-            exported.filter(|&&position| self.add_named(id, position, namespace, seen, answer)).count() > 0
-                || stars
-                    .filter(|(at, _)| self.add_exports(module.imports[*at].target, namespace, name, seen, answer))
-                    .count()
-                    > 0
+            if exported.filter(|&&position| self.add_named(id, position, namespace, seen, answer)).count() > 0 {
+                return true;
+            }
+            // Where two modules behind a hub have the name, one may hide the other, and only a walk can tell.
+            let mut behind = self.exporters(namespace, name).filter(|&other| other != id && self.forwards(id, other));
+            let first = (!table.forwarded_modules.is_empty()).then(|| behind.next()).flatten();
+            let modules =
+                if first.is_some() && behind.next().is_some() { &table.forwarded_modules } else { first.as_slice() };
+            let targets = modules.iter().copied().map(Target::Module).chain(table.forwarded_headers.iter().copied());
+            targets.filter(|&target| self.add_exports(target, namespace, name, seen, answer)).count() > 0
         })
+    }
+
+    /// The modules at which an export of this name starts.
+    fn exporters(&self, namespace: Namespace, name: &str) -> impl Iterator<Item = ModuleId> {
+        let index = self.index();
+        let headers = index.header_forwarders.iter();
+        let headers = headers.filter(move |(_, header)| self.header_export(*header, namespace, name).is_some());
+        index.exporters(namespace, name).iter().copied().chain(headers.map(|(module, _)| *module))
     }
 
     /// What one name of a `from` stands for.
@@ -214,7 +223,7 @@ impl<'g> Names<'g> {
                 .flatten()
                 .for_each(|&target| add(&mut answer, Found::Qualifier(target)));
         }
-        let is_impl = matches!(namespace, Namespace::Impl | Namespace::ImplMethod);
+        let is_impl = namespace.is_of_impls();
         for &position in table.by_name.get(name).into_iter().flatten().filter(|_| !is_impl) {
             self.add_named(id, position, namespace, seen, &mut answer);
         }
@@ -225,26 +234,22 @@ impl<'g> Names<'g> {
         let (usable, unusable): (SmallVec<[Target; 4]>, SmallVec<[Target; 4]>) =
             table.headers.iter().copied().partition(|&header| !self.is_unsupported(header, namespace, name));
         usable.into_iter().for_each(|header| add_from(header, &mut answer));
-        if super::library::contains(id) {
-            // The index holds the standard library only if the program imports it.
-            sorted(&table.direct).into_iter().for_each(|module| add_from(Target::Module(module), &mut answer));
-            return answer;
+        let direct = if is_impl { &table.by_any_form } else { &table.direct };
+        let exporters = || self.exporters(namespace, name).filter(|&module| module != id);
+        // The index holds the standard library only if the program imports it.
+        if library::contains(id) || index.exporters(namespace, name).len() > direct.len() {
+            direct.iter().for_each(|&module| add_from(Target::Module(module), &mut answer));
+        } else if exporters().next().is_some() {
+            let near = exporters().chain(table.hubs.iter().copied()).filter(|module| direct.contains(module));
+            near.for_each(|module| add_from(Target::Module(module), &mut answer));
         }
-        let exporters = index.exporters.get(name).map_or(&[][..], |modules| modules);
-        let forwarders = if exporters.is_empty() && !index.forwards_a_header { &[][..] } else { &index.forwarders };
-        let candidates = || exporters.iter().chain(forwarders).copied().filter(|&module| module != id);
-        let is_direct = |module: &ModuleId| if is_impl { &table.by_any_form } else { &table.direct }.contains(module);
-        if exporters.len() > 8 * table.direct.len().max(8) && !is_impl {
-            sorted(&table.direct).into_iter().for_each(|module| add_from(Target::Module(module), &mut answer));
-        } else {
-            candidates().filter(is_direct).for_each(|module| add_from(Target::Module(module), &mut answer));
-        }
-        if answer.is_empty() || is_impl {
-            let indirect = candidates().filter(|module| !is_direct(module) && self.reaches(id, *module));
-            indirect.for_each(|module| add_from(Target::Module(module), &mut answer));
+        if (answer.is_empty() || is_impl) && !library::contains(id) && exporters().next().is_some() {
+            let all = index.with_forwarders(exporters()).into_iter();
+            let far = all.filter(|module| *module != id && !direct.contains(module) && self.reaches(id, *module));
+            far.for_each(|module| add_from(Target::Module(module), &mut answer));
         }
         // What pyxc cannot use, such as C's `assert` or `MAX`, hides nothing: it only explains a failed lookup.
-        if answer.is_empty() && !matches!(name, "assert" | "print" | "len" | "range") {
+        if answer.is_empty() {
             unusable.into_iter().take(1).for_each(|header| add_from(header, &mut answer));
         }
         answer
@@ -255,11 +260,6 @@ impl<'g> Names<'g> {
         matches!(self.header(id).and_then(|header| header.value(name)), Some(Declaration::Unsupported(_)))
     }
 
-    /// Whether an import that failed might have given `id` a name that seems unknown.
-    pub fn may_lack_names(&self, id: ModuleId) -> bool {
-        self.index().broken.iter().any(|&broken| broken == id || self.reaches(id, broken))
-    }
-
     pub fn is_broken(&self, target: Target) -> bool {
         match target {
             Target::Header(id) => self.header(id).is_none(),
@@ -267,81 +267,32 @@ impl<'g> Names<'g> {
         }
     }
 
-    pub fn reaches(&self, importer: ModuleId, imported: ModuleId) -> bool {
-        self.reach.get_or_init(|| Reach::new(self.graph)).reaches(importer, imported)
+    pub(super) fn reaches(&self, importer: ModuleId, imported: ModuleId) -> bool {
+        let reach = || Reach::new(self.graph, |request| request.form == ImportForm::Plain);
+        self.reach.get_or_init(reach).reaches(importer, imported)
     }
 
-    /// The files that declare `name`, exported or not. Only hints ask, so a build without errors never lists them.
-    pub fn declarers(&self, name: &str) -> &[ModuleId] {
-        let list = || {
-            let mut declarers: FxHashMap<_, SmallVec<_>> = FxHashMap::default();
-            for (id, module) in self.graph.files() {
-                module.summary().entries.iter().for_each(|it| declarers.entry(it.name.clone()).or_default().push(id));
-            }
-            declarers
-        };
-        self.declarers.get_or_init(list).get(name).map_or(&[], |modules| modules)
+    fn forwards(&self, hub: ModuleId, module: ModuleId) -> bool {
+        self.forwarding.get_or_init(|| Reach::new(self.graph, forwards_all)).reaches(hub, module)
     }
 
-    fn index(&self) -> &Index {
-        self.index.get_or_init(|| {
-            let mut index = Index::default();
-            for (id, module) in self.graph.visible() {
-                let mut export = |name: &CompactString| {
-                    let exporters = index.exporters.entry(name.clone()).or_default();
-                    exporters.extend((exporters.last() != Some(&id)).then_some(id));
-                };
-                let entries = module.summary().entries.iter();
-                entries
-                    .filter(|it| it.is_exported && it.namespace != Namespace::Method)
-                    .for_each(|it| export(&it.name));
-                for (request, resolved) in module.summary().imports.iter().zip(&module.imports) {
-                    match &request.form {
-                        ImportForm::Names(names) if request.is_exported => {
-                            names.iter().for_each(|name| export(&name.ours))
-                        }
-                        ImportForm::Plain | ImportForm::Star if self.is_broken(resolved.target) => {
-                            index.broken.push(id)
-                        }
-                        ImportForm::Star if request.is_exported => {
-                            index.forwarders.extend((index.forwarders.last() != Some(&id)).then_some(id));
-                            index.forwards_a_header |= matches!(resolved.target, Target::Header(_));
-                        }
-                        _ => {}
-                    }
-                }
-            }
-            index
-        })
+    pub(super) fn imports_directly(&self, importer: ModuleId, imported: ModuleId) -> bool {
+        self.table(importer).by_any_form.contains(&imported)
+    }
+
+    /// Whether the module declares the variable `first` above the variable `second`.
+    pub(super) fn is_above(&self, module: ModuleId, first: &str, second: &str) -> bool {
+        let position = |name| self.graph[module].summary().find(Namespace::Variable, name).first().map(|it| it.decl);
+        position(first) < position(second)
+    }
+
+    fn index(&self) -> &ExportIndex {
+        self.index.get_or_init(|| ExportIndex::new(self.graph))
     }
 
     fn table(&self, id: ModuleId) -> &ImportTable {
         let tables = self.tables.get_or_init(|| (0..self.graph.id_count()).map(|_| OnceLock::new()).collect());
-        tables[id.index()].get_or_init(|| {
-            let module = &self.graph[id];
-            let mut table = ImportTable { by_any_form: module.imported().collect(), ..ImportTable::default() };
-            for (at, (request, resolved)) in module.summary().imports.iter().zip(&module.imports).enumerate() {
-                match (&request.form, &request.path) {
-                    (ImportForm::As(name), _) | (ImportForm::Plain, ImportPath::Module { dotted: name, .. }) => {
-                        table.qualifiers.entry(name.clone()).or_default().push(resolved.target);
-                    }
-                    (ImportForm::Names(names), _) => {
-                        for (position, name) in names.iter().enumerate() {
-                            table.by_name.entry(name.ours.clone()).or_default().push((at, position));
-                        }
-                    }
-                    _ => {}
-                }
-                match (&request.form, resolved.target) {
-                    (ImportForm::Plain | ImportForm::Star, Target::Module(imported)) => {
-                        _ = table.direct.insert(imported)
-                    }
-                    (ImportForm::Plain | ImportForm::Star, header @ Target::Header(_)) => table.headers.push(header),
-                    _ => {}
-                }
-            }
-            Box::new(table)
-        })
+        tables[id.index()].get_or_init(|| Box::new(ImportTable::new(self.graph, id)))
     }
 }
 
@@ -354,10 +305,4 @@ fn add(answer: &mut Answer, found: Found) {
     if !answer.contains(&found) {
         answer.push(found);
     }
-}
-
-fn sorted(modules: &FxHashSet<ModuleId>) -> Vec<ModuleId> {
-    let mut modules = Vec::from_iter(modules.iter().copied());
-    modules.sort_unstable();
-    modules
 }

@@ -1,11 +1,12 @@
-//! Whether one module passes another's exports on, through a chain of plain imports.
+//! Whether one module passes another's exports on, through a chain of imports of one form.
 
 use std::sync::OnceLock;
 
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::{Graph, ModuleId, Target};
-use crate::syntax::ast::ImportForm;
+use super::graph::Graph;
+use super::module::{ModuleId, Target};
+use crate::syntax::ast::ImportRequest;
 
 /// The transitive closure, worked out for 64 imported modules at a time and only when one of them is asked about.
 pub struct Reach {
@@ -17,12 +18,12 @@ pub struct Reach {
 }
 
 impl Reach {
-    pub fn new(graph: &Graph) -> Self {
+    pub fn new(graph: &Graph, passes_on: fn(&ImportRequest) -> bool) -> Self {
         let mut imports = DiGraph::<(), ()>::new();
         (0..graph.id_count()).for_each(|_| _ = imports.add_node(()));
         for (id, module) in graph.visible() {
-            for target in module.targets(|form| *form == ImportForm::Plain) {
-                if let Target::Module(imported) = target {
+            for (request, resolved) in module.summary().imports.iter().zip(&module.imports) {
+                if let (true, Target::Module(imported)) = (passes_on(request), resolved.target) {
                     imports.add_edge(NodeIndex::new(id.index()), NodeIndex::new(imported.index()), ());
                 }
             }

@@ -6,7 +6,8 @@ use compact_str::{CompactString, format_compact};
 use index_vec::IndexSlice;
 
 use super::folders::Folders;
-use super::{Identity, ModuleId, library};
+use super::library;
+use super::module::{Identity, ModuleId};
 use crate::diagnostic::{Diagnostic, display_path, nearest};
 use crate::project::{Package, PackageId};
 use crate::syntax::Digest;

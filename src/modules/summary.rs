@@ -1,9 +1,11 @@
 //! What other modules can learn of a module without reading it.
 
 use compact_str::{CompactString, format_compact};
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::syntax::ast::{Decl, DeclId, DeclKind, Function, ImportRequest};
+use crate::syntax::ast::{Decl, DeclId, DeclKind, ExprId, ExprKind, Function, ImportForm, ImportRequest};
 use crate::syntax::{Digest, Tree};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -17,15 +19,31 @@ pub enum Namespace {
     Module,
     /// A method in a class's own block, as `Class.method`.
     Method,
-    /// A method in an `impl`, under its bare name, since the class takes a lookup to find.
+    /// A method in an `impl`, as `Class.method`.
     ImplMethod,
-    /// Every `impl`, under the name `impl`.
+    /// An `impl`, under the name of its class. Only a lookup tells which class of that name is meant.
     Impl,
 }
 
 impl Namespace {
     /// Those that `from m import name` brings.
     pub const OF_DECLARATIONS: [Self; 3] = [Self::Variable, Self::Function, Self::Type];
+    pub(super) const COUNT: usize = Self::Impl as usize + 1;
+
+    pub fn is_of_impls(self) -> bool {
+        matches!(self, Self::Impl | Self::ImplMethod)
+    }
+
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Variable => "variable",
+            Self::Function => "function",
+            Self::Type => "type",
+            Self::Module => "module",
+            Self::Method | Self::ImplMethod => "method",
+            Self::Impl => "`impl`",
+        }
+    }
 }
 
 /// How much of a declaration reaches the Units of other modules in this kind of build.
@@ -40,6 +58,8 @@ pub struct Summary {
     pub imports: Vec<ImportRequest>,
     /// By name, then namespace, then position.
     pub entries: Vec<Entry>,
+    /// Each export that may be another name for a type, with that type's name.
+    pub renames: Vec<(CompactString, CompactString)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,8 +75,14 @@ pub struct Entry {
 impl Summary {
     pub fn of(tree: &Tree, detail: Detail) -> Self {
         let mut entries = Vec::with_capacity(tree.decls.len());
+        let renames = Renames::of(tree);
+        let classes = |owner: &Decl| match owner.kind {
+            DeclKind::Impl { target, .. } => head_name(tree, target).map(|name| renames.meanings(name)),
+            _ => None,
+        };
         for (id, decl) in tree.decls.iter_enumerated() {
-            let mut add = |namespace, name: CompactString, digest| {
+            let mut add = |namespace, name: CompactString, digest: Digest| {
+                let digest = digest.with_flag(decl.is_exported);
                 entries.push(Entry { name, namespace, decl: id, is_exported: decl.is_exported, digest });
             };
             let name = CompactString::from(tree.text(decl.name));
@@ -66,7 +92,10 @@ impl Summary {
                     match function.owner.map(|owner| &tree.decls[owner]) {
                         None => add(Namespace::Function, name, digest),
                         Some(owner @ Decl { kind: DeclKind::Impl { .. }, .. }) => {
-                            add(Namespace::ImplMethod, name, Digest::of(&(owner.digest, digest)));
+                            for class in classes(owner).into_iter().flatten() {
+                                let digest = Digest::of(&(owner.digest, digest));
+                                add(Namespace::ImplMethod, format_compact!("{class}.{name}"), digest);
+                            }
                         }
                         Some(class) => {
                             add(Namespace::Method, format_compact!("{}.{name}", tree.text(class.name)), digest)
@@ -79,7 +108,12 @@ impl Summary {
                 DeclKind::Const(_) | DeclKind::Global(_) | DeclKind::ExternGlobal(_) => {
                     add(Namespace::Variable, name, decl.digest);
                 }
-                DeclKind::Impl { .. } => add(Namespace::Impl, name, decl.digest),
+                DeclKind::Impl { .. } => {
+                    classes(decl)
+                        .into_iter()
+                        .flatten()
+                        .for_each(|class| add(Namespace::Impl, class.into(), decl.digest));
+                }
                 DeclKind::Invalid => {
                     add(Namespace::Function, name.clone(), decl.digest);
                     add(Namespace::Type, name, decl.digest);
@@ -87,7 +121,11 @@ impl Summary {
             }
         }
         entries.sort_by(|a, b| (&a.name, a.namespace).cmp(&(&b.name, b.namespace)));
-        Self { imports: tree.imports.iter().map(|import| import.request.clone()).collect(), entries }
+        let exported = renames.exported.iter().flat_map(|&ours| {
+            renames.meanings(ours).into_iter().skip(1).map(move |theirs| (ours.into(), theirs.into()))
+        });
+        let imports = tree.imports().map(|import| import.request.clone()).collect();
+        Self { imports, entries, renames: exported.collect() }
     }
 
     /// More than one is a mistake, unless all but one are `extern def`s, or they are an `impl`'s.
@@ -95,6 +133,60 @@ impl Summary {
         let start = self.entries.partition_point(|entry| (entry.name.as_str(), entry.namespace) < (name, namespace));
         let rest = &self.entries[start..];
         &rest[..rest.iter().take_while(|entry| entry.namespace == namespace && entry.name == name).count()]
+    }
+}
+
+/// A file's aliases and its `from ... import ... as`.
+#[derive(Default)]
+struct Renames<'t> {
+    theirs: FxHashMap<&'t str, Vec<&'t str>>,
+    exported: Vec<&'t str>,
+}
+
+impl<'t> Renames<'t> {
+    fn of(tree: &'t Tree) -> Self {
+        let aliases = tree.decls.iter().filter_map(|decl| {
+            let DeclKind::Alias(target) = decl.kind else { return None };
+            Some((tree.text(decl.name), head_name(tree, target)?, decl.is_exported))
+        });
+        let imported = tree.imports().flat_map(|import| {
+            let names = if let ImportForm::Names(names) = &import.request.form { &names[..] } else { &[] };
+            names.iter().map(|name| (name.ours.as_str(), name.theirs.as_str(), import.request.is_exported))
+        });
+        let mut renames = Self::default();
+        for (ours, theirs, is_exported) in aliases.chain(imported).filter(|(ours, theirs, _)| ours != theirs) {
+            renames.theirs.entry(ours).or_default().push(theirs);
+            renames.exported.extend(is_exported.then_some(ours));
+        }
+        renames
+    }
+
+    fn meanings(&self, name: &'t str) -> IndexSet<&'t str> {
+        closure([name], |name| self.theirs.get(name).into_iter().flatten().copied())
+    }
+}
+
+/// `start`, and then all that `next` leads to from there.
+pub(super) fn closure<T: Copy + Eq + std::hash::Hash, I: IntoIterator<Item = T>>(
+    start: impl IntoIterator<Item = T>,
+    next: impl Fn(T) -> I,
+) -> IndexSet<T> {
+    let (mut all, mut at) = (IndexSet::from_iter(start), 0);
+    while let Some(&item) = all.get_index(at) {
+        all.extend(next(item));
+        at += 1;
+    }
+    all
+}
+
+/// The `C` of `C`, `m.C` or `C[T]`.
+fn head_name(tree: &Tree, mut ty: ExprId) -> Option<&str> {
+    loop {
+        match tree[ty].kind {
+            ExprKind::Index(head, _) => ty = head,
+            ExprKind::Member(_, name) => return Some(tree.text(name)),
+            _ => return tree.as_name(ty),
+        }
     }
 }
 

@@ -2,14 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ast::Borrowable;
-use super::{Token, TokenKind};
+use super::token::Token;
 use crate::cache::Key;
 use crate::diagnostic::Source;
-
-/// A body is worth inlining up to this weight: one for each token, and more for each call, which it would keep.
-pub(super) const INLINE_WEIGHT: usize = 320;
-const CALL_WEIGHT: usize = 8;
 
 /// The first half of a [`Key`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -18,6 +13,12 @@ pub struct Digest(#[serde(with = "serde_bytes")] [u8; 16]);
 impl Digest {
     pub fn of(value: &impl Serialize) -> Self {
         Key::of(value).into()
+    }
+
+    /// Another digest if `flag` is set, without the cost of hashing.
+    pub fn with_flag(mut self, flag: bool) -> Self {
+        self.0[0] ^= u8::from(flag);
+        self
     }
 
     /// Spacing and comments do not count.
@@ -36,21 +37,4 @@ impl From<Key> for Digest {
     fn from(key: Key) -> Self {
         Self(std::array::from_fn(|index| key.0[index]))
     }
-}
-
-pub(super) fn borrowable(source: &Source, body: &[Token], is_generic: bool) -> Option<Borrowable> {
-    if !is_generic && body.len() > INLINE_WEIGHT {
-        return None;
-    }
-    let names = || body.iter().filter(|token| token.kind == TokenKind::Name).map(|token| token.span);
-    let is_call = |pair: &&[Token]| pair[0].kind == TokenKind::Name && pair[1].kind == TokenKind::OpenParen;
-    let weight = body.len() + CALL_WEIGHT * body.windows(2).filter(is_call).count();
-    // Inlining an `assert` would make importers depend on its line, and so on every comment above it.
-    let has_assert = names().any(|name| &source[name] == "assert");
-    (is_generic || weight <= INLINE_WEIGHT && !has_assert).then(|| Borrowable {
-        digest: Digest::of_tokens(source, body),
-        is_generic,
-        has_assert,
-        mentions: names().collect(),
-    })
 }

@@ -1,9 +1,14 @@
-//! `--emit tokens`, `ast` and `interface`. The tree has one construct a line, with operators and calls in prefix form.
+//! `--emit tokens`, `syntax`, `ast` and `interface`. A tree has one construct a line, with operators and calls in prefix form.
 
 use std::fmt::Write;
 
-use super::ast::{Binding, Body, Decl, DeclId, DeclKind, ExprId, ExprKind, Header, ImportForm, Stmt, StmtKind, Tree};
-use super::{lex, with_stack};
+use super::ast::{
+    Binding, Body, Decl, DeclId, DeclKind, ExprId, ExprKind, Header, ImportForm, ImportRequest, Item, ItemKind, Stmt,
+    StmtKind, Tree,
+};
+use super::lexer::lex;
+use super::stack::with_stack;
+use crate::diagnostic::Span;
 
 pub fn tokens(tree: &Tree) -> String {
     let lines = lex(&tree.source, &[]).tokens.into_iter().map(|token| {
@@ -14,21 +19,109 @@ pub fn tokens(tree: &Tree) -> String {
     lines.collect()
 }
 
-pub fn tree(tree: &Tree) -> String {
-    print(Printer { tree, out: String::new(), depth: 0, is_interface: false })
+/// All of the tree: the items in their order, with their ranges and the comments.
+pub fn syntax(tree: &Tree) -> String {
+    let mut printer = Printer::new(tree, View::Syntax);
+    for item in &tree.items {
+        printer.start(item.span);
+        printer.item(item);
+    }
+    printer.comments_before(u32::MAX);
+    printer.out
+}
+
+/// Only what the program means: imports, declarations, and then top-level code.
+pub fn ast(tree: &Tree) -> String {
+    let mut printer = Printer::new(tree, View::Ast);
+    tree.imports().for_each(|import| printer.import(&import.request));
+    tree.decls.iter().filter(|decl| !decl.is_method()).for_each(|decl| printer.decl(decl));
+    let code = Vec::from_iter(tree.items.iter().filter(|item| item.is_code()));
+    if !code.is_empty() {
+        printer.under("top level".into(), code, |this, item| match &item.kind {
+            ItemKind::Globals(decls) => {
+                tree.decls[decls.clone()].iter().for_each(|it| this.line(format!("initialise {}", tree.text(it.name))));
+            }
+            _ => this.item(item),
+        });
+    }
+    printer.out
 }
 
 /// What importers can see, without the bodies.
 pub fn interface(tree: &Tree) -> String {
-    print(Printer { tree, out: String::new(), depth: 0, is_interface: true })
+    let mut printer = Printer::new(tree, View::Interface);
+    let is_visible = |item: &&Item| match &item.kind {
+        ItemKind::Import(import) => import.request.is_exported || import.request.form == ImportForm::Plain,
+        ItemKind::Declaration(decl) => tree.decls[*decl].is_exported,
+        ItemKind::Globals(decls) => tree.decls[decls.start].is_exported,
+        ItemKind::Invalid | ItemKind::Module | ItemKind::Statement(_) => false,
+    };
+    tree.items.iter().filter(is_visible).for_each(|item| printer.item(item));
+    printer.out
 }
 
-fn print(mut printer: Printer) -> String {
-    let Printer { tree, is_interface, .. } = printer;
-    let imports = tree.imports.iter().map(|import| &import.request);
-    for import in imports.filter(|import| !is_interface || import.is_exported || import.form == ImportForm::Plain) {
+#[derive(Clone, Copy, PartialEq)]
+enum View {
+    Syntax,
+    Ast,
+    Interface,
+}
+
+struct Printer<'a> {
+    tree: &'a Tree,
+    out: String,
+    depth: usize,
+    view: View,
+    /// Those that are still to print.
+    comments: &'a [Span],
+    /// Of the construct whose first line comes next.
+    range: Option<Span>,
+}
+
+impl<'a> Printer<'a> {
+    fn new(tree: &'a Tree, view: View) -> Self {
+        Self { tree, out: String::new(), depth: 0, view, comments: &tree.comments, range: None }
+    }
+
+    fn line(&mut self, text: String) {
+        _ = write!(self.out, "{:indent$}{}", "", text.trim_end(), indent = 2 * self.depth);
+        if let Some(span) = self.range.take() {
+            let [start, end] = [span.start, span.end].map(|offset| self.tree.source.line_column(offset));
+            _ = write!(self.out, "  @{}:{}-{}:{}", start.line, start.column, end.line, end.column);
+        }
+        self.out.push('\n');
+    }
+
+    fn comments_before(&mut self, offset: u32) {
+        while let [comment, rest @ ..] = self.comments
+            && comment.start < offset
+        {
+            self.line(self.tree.text(*comment).to_owned());
+            self.comments = rest;
+        }
+    }
+
+    fn start(&mut self, span: Span) {
+        if self.view == View::Syntax {
+            self.comments_before(span.start);
+            self.range = Some(span);
+        }
+    }
+
+    fn item(&mut self, item: &Item) {
+        match &item.kind {
+            ItemKind::Invalid => self.line("invalid".into()),
+            ItemKind::Module => self.line(self.tree.text(item.span).to_owned()),
+            ItemKind::Import(import) => self.import(&import.request),
+            ItemKind::Declaration(decl) => self.decl(&self.tree.decls[*decl]),
+            ItemKind::Globals(decls) => self.tree.decls[decls.clone()].iter().for_each(|decl| self.decl(decl)),
+            ItemKind::Statement(statement) => self.statement(statement),
+        }
+    }
+
+    fn import(&mut self, import: &ImportRequest) {
         let (export, path) = (if import.is_exported { "export " } else { "" }, &import.path);
-        printer.line(match &import.form {
+        self.line(match &import.form {
             ImportForm::Plain => format!("import {path}"),
             ImportForm::As(name) => format!("import {path} as {name}"),
             ImportForm::Star => format!("{export}from {path} import *"),
@@ -37,28 +130,6 @@ fn print(mut printer: Printer) -> String {
                 format!("{export}from {path} import {}", names.join(", "))
             }
         });
-    }
-    let is_method = |decl: &Decl| matches!(&decl.kind, DeclKind::Function(function) if function.owner.is_some());
-    tree.decls
-        .iter()
-        .filter(|decl| !is_method(decl) && (decl.is_exported || !is_interface))
-        .for_each(|decl| printer.decl(decl));
-    if !tree.top_level.is_empty() && !is_interface {
-        printer.block("top level".into(), &tree.top_level);
-    }
-    printer.out
-}
-
-struct Printer<'a> {
-    tree: &'a Tree,
-    out: String,
-    depth: usize,
-    is_interface: bool,
-}
-
-impl Printer<'_> {
-    fn line(&mut self, text: String) {
-        _ = writeln!(self.out, "{:indent$}{}", "", text.trim_end(), indent = 2 * self.depth);
     }
 
     fn under<T>(&mut self, title: String, children: impl IntoIterator<Item = T>, print: impl Fn(&mut Self, T)) {
@@ -74,8 +145,7 @@ impl Printer<'_> {
 
     fn decl(&mut self, decl: &Decl) {
         let tree = self.tree;
-        let generics =
-            decl.generics.iter().map(|it| self.binding(&Binding { name: it.name, ty: it.bound, value: None }));
+        let generics = decl.generics.iter().map(|it| format!("{}{}", tree.text(it.name), self.after(": ", it.bound)));
         let generics = generics.collect::<Vec<_>>().join(", ");
         let generics = if generics.is_empty() { generics } else { format!("[{generics}]") };
         let export = if decl.is_exported && self.depth == 0 { "export " } else { "" };
@@ -92,7 +162,7 @@ impl Printer<'_> {
                 self.block(
                     title(word) + &self.header(&function.header),
                     match &function.body {
-                        Some(Body::Parsed(block)) if !self.is_interface => block,
+                        Some(Body::Parsed(code)) if self.view != View::Interface => &code.block,
                         _ => &[],
                     },
                 );
@@ -112,9 +182,9 @@ impl Printer<'_> {
                 record.methods.iter().for_each(|id| method(self, id));
                 self.depth -= 1;
             }
-            DeclKind::Enum(members) => {
-                self.under(title("enum"), members, |this, member| this.line(this.binding(member)))
-            }
+            DeclKind::Enum(members) => self.under(title("enum"), members, |this, member| {
+                this.line(format!("{}{}", tree.text(member.name), this.after(" = ", member.value)));
+            }),
             DeclKind::Trait(methods) => self.under(title("trait"), methods, |this, (name, header)| {
                 this.line(format!("def {}{}", tree.text(*name), this.header(header)));
             }),
@@ -126,7 +196,7 @@ impl Printer<'_> {
                 );
             }
             DeclKind::Const(binding) => self.line(format!("{export}const {}", self.binding(binding))),
-            DeclKind::Global(binding @ Binding { ty: Some(_), .. }) if self.is_interface => {
+            DeclKind::Global(binding @ Binding { ty: Some(_), .. }) if self.view == View::Interface => {
                 self.line(format!("{export}var {}", self.binding(&Binding { value: None, ..*binding })));
             }
             DeclKind::Global(binding) => self.line(format!("{export}var {}", self.binding(binding))),
@@ -142,7 +212,7 @@ impl Printer<'_> {
     }
 
     fn binding(&self, binding: &Binding) -> String {
-        format!("{}{}{}", self.tree.text(binding.name), self.after(": ", binding.ty), self.after(" = ", binding.value))
+        format!("{}{}{}", self.exprs([binding.pattern]), self.after(": ", binding.ty), self.after(" = ", binding.value))
     }
 
     fn after(&self, mark: &str, expr: Option<ExprId>) -> String {
@@ -150,11 +220,13 @@ impl Printer<'_> {
     }
 
     fn statement(&mut self, statement: &Stmt) {
+        self.start(statement.span);
         match &statement.kind {
-            StmtKind::Invalid(block) => self.block("invalid".into(), block),
+            StmtKind::Invalid { partial, block } => {
+                self.under("invalid".into(), partial.as_deref().into_iter().chain(block), Self::statement);
+            }
             StmtKind::Expr(expr) => self.line(self.exprs([*expr])),
             StmtKind::Var(bindings) => bindings.iter().for_each(|it| self.line(format!("var {}", self.binding(it)))),
-            StmtKind::Global(decl) => self.line(format!("initialise {}", self.tree.name(*decl))),
             StmtKind::Const(binding) => self.line(format!("const {}", self.binding(binding))),
             StmtKind::Return(value) => self.line(format!("return {}", self.exprs(*value))),
             StmtKind::Break => self.line("break".into()),
@@ -171,14 +243,15 @@ impl Printer<'_> {
             StmtKind::While(condition, block) => self.block(format!("while {}", self.exprs([*condition])), block),
             StmtKind::DoWhile(block, condition) => self.block(format!("do while {}", self.exprs([*condition])), block),
             StmtKind::For(it) => {
-                let (var, variable) = (if it.declares { "var " } else { "" }, self.binding(&it.variable));
+                let declares = matches!(self.tree[it.variable.pattern].kind, ExprKind::Capture);
+                let (var, variable) = (if declares { "var " } else { "" }, self.binding(&it.variable));
                 self.block(
                     format!("for {var}{variable}, {}, {}", self.exprs([it.test]), self.exprs([it.step])),
                     &it.body,
                 );
             }
-            StmtKind::ForIn { name, items, body } => {
-                self.block(format!("for {} in {}", self.tree.text(*name), self.exprs([*items])), body);
+            StmtKind::ForIn { pattern, items, body } => {
+                self.block(format!("for {} in {}", self.exprs([*pattern]), self.exprs([*items])), body);
             }
             StmtKind::Switch(switch) => {
                 let cases =
@@ -217,6 +290,8 @@ fn write_expr(tree: &Tree, expr: ExprId, out: &mut String) {
     };
     let (title, operands): (String, Vec<ExprId>) = match tree[expr].kind {
         ExprKind::Parenthesized(inner) => return write_expr(tree, inner, out),
+        ExprKind::Partial(inner) => ("partial".into(), vec![inner]),
+        ExprKind::Named { name, value } => ("named".into(), vec![name, value]),
         ExprKind::Unary(op, operand) => (format!("{op:?}").to_lowercase(), vec![operand]),
         ExprKind::Step { target, op, is_prefix } => {
             (format!("{}{1}{1}", if is_prefix { "pre" } else { "post" }, op.sign()), vec![target])

@@ -3,11 +3,21 @@
 use std::ops::Range;
 
 use super::token::{Token, TokenKind, TokenKind as K, continues_word};
-use super::{Bodies, skim};
+use super::{borrowable, skim};
 use crate::diagnostic::{Diagnostic, Source, Span};
+
+/// Which functions' bodies to parse at once. `parse_deferred` gives the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Bodies {
+    All,
+    /// Generic ones, and those that are small enough to inline.
+    Borrowable,
+    Generic,
+}
 
 pub struct Lexed {
     pub tokens: Vec<Token>,
+    pub comments: Vec<Span>,
     /// An `Invalid` token has its explanation here.
     pub errors: Vec<Diagnostic>,
 }
@@ -23,7 +33,7 @@ pub(super) fn lex_part(source: &Source, stand_ins: &[usize], part: Range<usize>,
     let first = run(Vec::new());
     // A bracket that never closes would join the rest of the file into one line and hide its mistakes.
     let lexer = if first.open_brackets.is_empty() { first } else { run(first.open_brackets) };
-    Lexed { tokens: lexer.tokens, errors: lexer.errors }
+    Lexed { tokens: lexer.tokens, comments: lexer.comments, errors: lexer.errors }
 }
 
 struct Lexer<'a> {
@@ -32,6 +42,7 @@ struct Lexer<'a> {
     stand_ins: &'a [usize],
     at: usize,
     tokens: Vec<Token>,
+    comments: Vec<Span>,
     errors: Vec<Diagnostic>,
     widths: Vec<usize>,
     open_brackets: Vec<usize>,
@@ -57,6 +68,7 @@ impl<'a> Lexer<'a> {
             stand_ins,
             at: part.start + mark,
             tokens: Vec::with_capacity(part.len() / if bodies == Bodies::All { 2 } else { 16 }),
+            comments: Vec::new(),
             errors: Vec::new(),
             widths: vec![0],
             open_brackets: Vec::new(),
@@ -78,6 +90,7 @@ impl<'a> Lexer<'a> {
                 }
                 b'#' => {
                     self.at = skim::line_end(self.bytes, self.at);
+                    self.comments.push((start..self.at).into());
                     continue;
                 }
                 b'\n' | b'\r' => {
@@ -159,7 +172,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn is_small(&self, body: Range<usize>) -> bool {
-        lex_part(self.source, self.stand_ins, body, Bodies::All).tokens.len() <= super::digest::INLINE_WEIGHT
+        lex_part(self.source, self.stand_ins, body, Bodies::All).tokens.len() <= borrowable::INLINE_WEIGHT
     }
 
     fn start_line(&mut self) {

@@ -5,9 +5,11 @@ pub mod debug;
 mod display;
 pub mod entry;
 mod ir;
+mod linkage;
 mod lower;
 mod return_signal;
 pub mod starters;
 
 pub use ir::*;
-pub use lower::{Linking, lower};
+pub use linkage::{LinkageTable, Linking};
+pub use lower::lower;

@@ -44,7 +44,7 @@ const FAULTS: [Fault; 6] =
 struct Module {
     imports: BTreeMap<usize, Form>,
     /// One for each thing that an edit can change: see `text`.
-    knobs: [usize; 14],
+    knobs: [usize; 19],
     is_in_second_root: bool,
     is_package: bool,
     /// A file of the same name, with other numbers, in the first root.
@@ -84,6 +84,7 @@ impl Model {
 
     pub fn files(&self) -> BTreeMap<String, String> {
         let mut files = BTreeMap::from([("lib/keep.txt".into(), String::new()), ("src/main.pyxc".into(), MAIN.into())]);
+        files.extend(COMMON.map(|(name, text)| (format!("src/{name}.pyxc"), text.into())));
         for (at, module) in self.modules.iter().enumerate().filter(|(_, module)| module.fault != Fault::Deleted) {
             let root = if module.is_in_second_root { "lib" } else { "src" };
             files.insert(
@@ -104,6 +105,27 @@ impl Model {
 
 const MAIN: &str = "import pkg.m0\ndef main(): print(run0())\n";
 
+/// What a module's own global may hide, and two `impl`s of one method, of which a direct import wins.
+const COMMON: [(&str, &str); 4] = [
+    (
+        "base",
+        "export var shade: float64 = 2.5\nexport class Shared:\n    n: int\nexport trait Sided:\n    def side() -> int\n",
+    ),
+    ("side0", "import base\nexport impl Sided for Shared:\n    def side() -> int: return 10\n"),
+    ("side1", "import base\ntype Other = Shared\nexport impl Sided for Other:\n    def side() -> int: return 20\n"),
+    ("sides", "import side0\nimport side1\n"),
+];
+
+/// Turns `parts` round by `knob` places, or for 2, about.
+fn rearranged(mut parts: Vec<String>, knob: usize) -> String {
+    match knob {
+        1 => parts.rotate_left(1),
+        2 => parts.reverse(),
+        _ => {}
+    }
+    parts.concat()
+}
+
 impl Module {
     fn text(&self, i: usize) -> String {
         let [
@@ -121,18 +143,24 @@ impl Module {
             extra,
             shared,
             nested,
+            declaration_order,
+            import_order,
+            side,
+            shade,
+            unused_generic,
         ] = self.knobs;
         let faulty = |fault, text| if self.fault == fault { text } else { "" };
-        let mut text = "# A comment.\n".repeat(comments);
+        let mut imports = vec!["import sides\n".to_owned(), format!("import side{}\n", side % 2)];
         let (mut uses, mut inner, mut extensions) = (String::new(), String::new(), String::new());
         for (&j, form) in self.imports.iter().filter(|(j, _)| **j != i) {
             let (line, q) = match form {
                 Form::Plain => (format!("import pkg.m{j}"), String::new()),
                 Form::Qualified => (format!("import pkg.m{j}"), format!("pkg.m{j}.")),
                 Form::As => (format!("import pkg.m{j} as q{j}"), format!("q{j}.")),
-                Form::Names => {
-                    (format!("from pkg.m{j} import K{j}, E{j}, S{j}, g{j}, f{j}, pick{j}, C{j}, run{j}"), String::new())
-                }
+                Form::Names => (
+                    format!("from pkg.m{j} import K{j}, E{j}, S{j}, g{j}, f{j}, pick{j}, C{j}, h{j}, via{j}, run{j}"),
+                    String::new(),
+                ),
                 Form::Star => (format!("from pkg.m{j} import *"), String::new()),
                 Form::Submodule => (format!("from pkg import m{j}"), format!("m{j}.")),
                 Form::Relative => {
@@ -140,15 +168,17 @@ impl Module {
                 }
                 Form::Reexport => (format!("export from pkg.m{j} import *"), String::new()),
             };
-            text += &format!("{line}\n");
+            imports.push(format!("{line}\n"));
             // Each importer uses only some of the declarations, so that it depends on only those.
             let terms = [
                 format!("{q}K{j} + int({q}E{j}.B)"),
                 format!("sizeof({q}S{j}) + {q}g{j}"),
                 format!("{q}f{j}(3)"),
                 format!("{q}pick{j}(5) + {q}C{j}().get()"),
+                format!("int({q}h{j} * 2)"),
+                format!("{q}via{j}(Shared())"),
             ];
-            uses += &format!("    total += {} + {}\n", terms[(i + j) % 4], terms[(i * j + 1) % 4]);
+            uses += &format!("    total += {} + {}\n", terms[(i + j) % 6], terms[(i * j + 1) % 6]);
             if j > i {
                 uses += &format!("    total += {q}run{j}()\n");
                 inner += &format!("    inner{j}: {q}S{j}\n").repeat(nested % 2);
@@ -161,25 +191,38 @@ impl Module {
             }
         }
         let export = if self.fault == Fault::Unexported { "" } else { "export " };
-        text += &format!(
-            "export const K{i} = {constant} + sizeof(T{i})\n\
-             type T{i} = {}\n\
-             export enum E{i}: A = {member}, B\n\
-             export struct S{i}:\n    padding: int8[{}]\n    value: T{i}\n{inner}\
-             export var g{i} = T{i}({global})\n\
-             def helper() -> int: return {helper} + g{i}\n\
-             {export}def f{i}(x: T{i}{}) -> T{i}: return x + {body}{}{}\n\
-             export def pick{i}[T](x: T) -> T:\n{}    return x + T(helper()) + {generic}{}\n\
-             export class C{i}:\n    n: int\n    def get() -> {}: return {method}\n{extensions}",
-            INTEGERS[alias],
-            padding * 4 + 1,
-            faulty(Fault::Signature, ", y: Unknown"),
-            faulty(Fault::Body, " + True"),
-            faulty(Fault::Syntax, " + (]"),
-            if generic == 2 { "    assert x > 0\n" } else { "" },
-            faulty(Fault::GenericBody, " + x.field"),
-            INTEGERS[method],
-        );
+        let declarations = vec![
+            format!("export var h{i} = shade\n"),
+            ["var shade: int = 7\n", "var shade: int16 = 8\n", ""][shade].to_owned(),
+            format!("export const K{i} = {constant} + sizeof(T{i})\n"),
+            format!("type T{i} = {}\n", INTEGERS[alias]),
+            format!("export enum E{i}: A = {member}, B\n"),
+            format!("export struct S{i}:\n    padding: int8[{}]\n    value: T{i}\n{inner}", padding * 4 + 1),
+            format!("export var g{i} = T{i}({global})\n"),
+            format!("def helper() -> int: return {helper} + g{i}\n"),
+            format!(
+                "{export}def f{i}(x: T{i}{}) -> T{i}: return x + {body}{}{}\n",
+                faulty(Fault::Signature, ", y: Unknown"),
+                faulty(Fault::Body, " + True"),
+                faulty(Fault::Syntax, " + (]"),
+            ),
+            format!(
+                "export def pick{i}[T](x: T) -> T:\n{}    return x + T(helper()) + {generic}{}\n",
+                if generic == 2 { "    assert x > 0\n" } else { "" },
+                faulty(Fault::GenericBody, " + x.field"),
+            ),
+            format!("export def via{i}[T](x: T) -> int: return x.side()\n"),
+            format!(
+                "export class C{i}:\n    n: int\n    def get() -> {}: return {method}\n{extensions}",
+                INTEGERS[method]
+            ),
+            format!(
+                "class Box[T]:\n    item: Shared\n    def get() -> int: return self.{}\n",
+                ["item.n", "itme", "item.m"][unused_generic]
+            ),
+        ];
+        let mut text = "# A comment.\n".repeat(comments);
+        text += &(rearranged(imports, import_order) + &rearranged(declarations, declaration_order));
         text += ["", "def idle(): pass\n", "export def extra(): pass\n"][extra];
         // It hides the built-in one from whoever sees it, near or far, until a second makes it ambiguous.
         if shared == 2 && i % 3 == 2 {

@@ -12,7 +12,7 @@ use crate::build::pipeline::Pipeline;
 use crate::build::plan::{Plan, modules_in};
 use crate::cache::Inputs;
 use crate::link;
-use crate::modules::{File, Graph, ModuleId, Namespace};
+use crate::modules::{File, Graph, ModuleId, Namespace, Sources};
 use crate::project::PackageId;
 use crate::syntax::ast::DeclKind;
 
@@ -56,7 +56,7 @@ pub fn unimported_exporters(
         paths.sort_by(|a, b| rank(a).cmp(&rank(b)));
         for path in paths {
             inputs.path(&path);
-            let Ok(file) = File::read(&path, plan.detail) else { continue };
+            let Ok(file) = File::read(&Sources::default(), &path, plan.detail) else { continue };
             exporters.extend((wanted.extract_if(.., |name| defines(&file, name)).count() > 0).then_some(path));
             if wanted.is_empty() {
                 break;

@@ -44,8 +44,7 @@ pub fn input_name(entries_before: usize, position: usize) -> String {
 /// For C sources and imported headers alike.
 pub fn compile_options(pipeline: &Pipeline) -> c::CompileOptions {
     let plan = pipeline.plan;
-    let opt_level = plan.codegen.as_ref().map_or(plan.opt_level, |options| options.opt_level);
-    c::CompileOptions { opt_level, debug: plan.detail.debug, cpu: plan.cpu.clone() }
+    c::CompileOptions { opt_level: plan.opt_level, debug: plan.detail.debug, cpu: plan.cpu.clone() }
 }
 
 pub struct Sources<'a> {

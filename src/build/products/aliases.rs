@@ -5,11 +5,11 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use super::callbacks::Callbacks;
+use crate::analysis::Aliases;
 use crate::build::pipeline::Stage;
 use crate::build::plan::{Product, ProductKind};
 use crate::build::records::Job;
-use crate::check::Aliases;
-use crate::modules::{Found, ModuleId, Namespace, Target, library};
+use crate::modules::{Found, Inquiry, ModuleId, Namespace, Target, library};
 use crate::syntax::ast::{DeclId, DeclKind};
 use crate::unit::Linking;
 
@@ -69,11 +69,11 @@ impl<'a> Stage<'a> {
         for name in only.unwrap_or_else(|| Vec::from_iter(names.export_names(entry, false))) {
             if let [Found::Decl(def, _), ..] = names.exports(Target::Module(entry), Namespace::Variable, &name)[..]
                 && def.module != entry
-                && !names.has_function(entry, &name)
-                && matches!(names.graph[def.module].file.tree()?.decls[def.decl].kind, DeclKind::Global(_))
+                && !Inquiry::new(names, entry)?.has_function(&name)
+                && matches!(names.graph[def.module].file.tree()?.decls[def.decl()].kind, DeclKind::Global(_))
             {
                 let none = || Aliases { only: Some(Vec::new()), ..Aliases::default() };
-                aliases.entry(def.module).or_insert_with(none).forwarded_globals.push((name, def.decl));
+                aliases.entry(def.module).or_insert_with(none).forwarded_globals.push((name, def.decl()));
             }
         }
         Some(())
@@ -93,7 +93,7 @@ impl<'a> Stage<'a> {
 
     pub(super) fn offers(&self, module: ModuleId, name: &str, is_input: bool) -> bool {
         let (file, target) = (&self.names.graph[module].file, Target::Module(module));
-        let offers_all = is_input && file.tree().is_some_and(|tree| !tree.has_module_line);
+        let offers_all = is_input && file.tree().is_some_and(|tree| !tree.has_module_line());
         let method = name.split_once('.').filter(|_| is_input).map(|(_, method)| (Namespace::ImplMethod, method));
         let own = [(Namespace::Function, name), (Namespace::Method, name)].into_iter().chain(method);
         let is_offered = own

@@ -149,10 +149,6 @@ fn literal(body: &[&str]) -> Option<Constant> {
 
 fn integer(value: i128, ty: &Type, keeps_type: bool) -> Constant {
     match ty {
-        // C's `size_t` is unsigned and pyxc's is not.
-        Type::Integer { size: 8, signed: true } if keeps_type => {
-            Constant::Integer { value: (value as i64).into(), fallback: Some(ty.clone()) }
-        }
         Type::Integer { .. } if keeps_type => Constant::Integer { value, fallback: Some(ty.clone()) },
         _ => Constant::Integer { value, fallback: None },
     }

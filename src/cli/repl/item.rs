@@ -141,7 +141,7 @@ impl Item {
     /// Whether the statement already holds a mistake. Waiting for its bracket to close would swallow the items after it.
     fn is_hopeless(&self, last_start: usize) -> bool {
         let closed = self.text.iter().chain(self.closers.iter().rev()).copied().collect();
-        let tree = syntax::parse("".into(), closed, Dialect::Repl, Bodies::All);
+        let tree = syntax::parse("".into(), closed, Dialect::Module, Bodies::All);
         let offset = |(line, byte)| tree.source.line_span(line).start as usize + byte;
         let place = |position| {
             let excerpt = tree.source.excerpt(offset(position)..offset(position));

@@ -1,12 +1,14 @@
 //! What stands at top level.
 
-use super::{K, Parser};
+use super::cursor::{Dialect, Parser};
 use crate::diagnostic::Span;
 use crate::syntax::ast::{
-    Binding, Body, Decl, DeclId, DeclKind, ExprKind, Field, Function, Generic, Header, Record, RecordKind, Stmt,
-    StmtKind,
+    Body, Decl, DeclId, DeclKind, EnumMember, ExprKind, Field, Function, Generic, Header, Item, ItemKind, Record,
+    RecordKind,
 };
-use crate::syntax::{Dialect, Digest, digest};
+use crate::syntax::borrowable::borrowable;
+use crate::syntax::digest::Digest;
+use crate::syntax::token::TokenKind as K;
 
 /// What a method takes from its class or `impl`.
 #[derive(Clone, Copy)]
@@ -18,10 +20,29 @@ struct Owner {
 impl Parser<'_> {
     pub(super) fn item(&mut self) {
         let (first_token, first_decl) = (self.at, self.tree.decls.next_idx());
-        let export = self.at(K::Export).then(|| self.bump());
-        if let (Some(span), Dialect::Repl) = (export, self.dialect) {
-            self.report(span, "`export` has no meaning in the REPL");
-        }
+        let is_exported = self.eat(K::Export);
+        let kind = match self.kind() {
+            K::Var => self.globals(),
+            K::Name if self.at_from_import() => self.import(is_exported),
+            K::Import if !is_exported => self.import(false),
+            K::Module if !is_exported => self.module_line(),
+            _ if self.declaration() => ItemKind::Declaration(first_decl),
+            _ if is_exported => {
+                self.expected("a declaration or `from` after `export`");
+                self.end_line();
+                self.skip_block();
+                ItemKind::Invalid
+            }
+            _ => ItemKind::Statement(self.line()),
+        };
+        self.tree.decls[first_decl..].iter_mut().for_each(|decl| decl.is_exported = is_exported);
+        let span = self.since(self.tokens[first_token].span);
+        self.tree.items.push(Item { kind, span });
+    }
+
+    /// Tells whether one stood here.
+    fn declaration(&mut self) -> bool {
+        let first = self.at;
         match self.kind() {
             K::Def => drop(self.function(None, false)),
             K::Extern => self.external(),
@@ -30,28 +51,16 @@ impl Parser<'_> {
             K::Class => self.record(RecordKind::Class),
             K::Trait => self.trait_decl(),
             K::Impl => self.impl_decl(),
-            K::Var => self.globals(),
             K::Name if self.at_named("union") => self.record(RecordKind::Union),
             K::Name if self.at_named("enum") => self.enum_decl(),
             K::Name if self.at_named("const") => {
                 let binding = self.constant();
                 self.end_line();
-                self.declare(first_token, binding.name, Vec::new(), DeclKind::Const(binding));
+                self.declare(first, self.tree[binding.pattern].span, Vec::new(), DeclKind::Const(binding));
             }
-            K::Name if self.at_from_import() => self.import(export.is_some()),
-            K::Import if export.is_none() => self.import(false),
-            K::Module if export.is_none() => self.module_line(),
-            _ if export.is_some() => {
-                self.expected("a declaration or `from` after `export`");
-                self.end_line();
-                self.skip_block();
-            }
-            _ => {
-                let statement = self.line();
-                self.tree.top_level.push(statement);
-            }
+            _ => return false,
         }
-        self.tree.decls[first_decl..].iter_mut().for_each(|decl| decl.is_exported = export.is_some());
+        true
     }
 
     /// Adds a declaration that began at the token `first` and ends here.
@@ -126,14 +135,11 @@ impl Parser<'_> {
                 (Body::Deferred(body.span), None)
             }
             None => {
-                let block = self.arm();
+                let code = self.code(Self::arm);
                 if !self.is_at_line_start() {
                     self.end_line();
                 }
-                (
-                    Body::Parsed(block),
-                    digest::borrowable(&self.tree.source, &self.tokens[body_start..self.at], is_generic),
-                )
+                (Body::Parsed(code), borrowable(&self.tree.source, &self.tokens[body_start..self.at], is_generic))
             }
         };
         let function =
@@ -152,12 +158,17 @@ impl Parser<'_> {
     fn external(&mut self) {
         let first = self.at;
         self.bump();
-        let (name, kind) = if self.dialect == Dialect::Library && self.eat(K::Var) {
+        let (is_library, mut generics) = (self.dialect == Dialect::Library, Vec::new());
+        let (name, kind) = if is_library && self.eat(K::Var) {
             let field = self.field(false);
             (field.name, DeclKind::ExternGlobal(field.ty))
         } else {
             self.expect(K::Def);
-            let (name, header) = (self.name(), self.header(true));
+            let name = self.name();
+            if is_library {
+                generics = self.generics();
+            }
+            let header = self.header(true);
             (
                 name,
                 DeclKind::Function(Function { header, body: None, owner: None, is_private: false, borrowable: None }),
@@ -167,7 +178,7 @@ impl Parser<'_> {
         if matches!(kind, DeclKind::Invalid) {
             self.skip_block();
         }
-        self.declare(first, name, Vec::new(), kind);
+        self.declare(first, name, generics, kind);
     }
 
     fn alias(&mut self) {
@@ -180,25 +191,25 @@ impl Parser<'_> {
         self.declare(first, name, Vec::new(), DeclKind::Alias(ty));
     }
 
-    fn globals(&mut self) {
-        let span = self.token().span;
+    fn globals(&mut self) -> ItemKind {
+        let first_decl = self.tree.decls.next_idx();
         loop {
             // Takes `var` or a comma.
             self.bump();
             let first = self.at;
             let binding = self.binding();
-            let decl = self.declare(first, binding.name, Vec::new(), DeclKind::Global(binding));
+            let decl = self.declare(first, self.tree[binding.pattern].span, Vec::new(), DeclKind::Global(binding));
             if binding.ty.is_some() {
                 // With a type given, the value is this module's own business.
                 let type_end = (first..self.at).find(|&at| self.tokens[at].kind == K::Assign).unwrap_or(self.at);
                 self.tree.decls[decl].digest = self.digest(first..type_end);
             }
-            self.tree.top_level.push(Stmt { kind: StmtKind::Global(decl), span });
             if !self.at(K::Comma) {
                 break;
             }
         }
         self.end_line();
+        ItemKind::Globals(first_decl..self.tree.decls.next_idx())
     }
 
     /// Takes the next id, so that a class or `impl` comes before its methods and they can name it.
@@ -277,7 +288,7 @@ impl Parser<'_> {
         let mut is_sound = true;
         let mut line = |this: &mut Self| {
             loop {
-                members.push(Binding { name: this.name(), ty: None, value: this.eat(K::Assign).then(|| this.value()) });
+                members.push(EnumMember { name: this.name(), value: this.eat(K::Assign).then(|| this.value()) });
                 if !this.eat(K::Comma) || this.at(K::Newline) {
                     break;
                 }

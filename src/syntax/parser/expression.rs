@@ -1,9 +1,10 @@
 //! Expressions, by precedence climbing, and types.
 
-use super::{K, Parser, TokenKind};
+use super::cursor::Parser;
 use crate::diagnostic::Span;
 use crate::syntax::ast::{BinaryOp, Expr, ExprId, ExprKind, ExprList, StringId, UnaryOp};
 use crate::syntax::literal::{self, Mistake};
+use crate::syntax::token::{TokenKind, TokenKind as K};
 
 /// How tightly an operator binds, loosest first.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -38,17 +39,28 @@ enum Infix {
 impl Parser<'_> {
     #[inline]
     pub(super) fn add(&mut self, kind: ExprKind, start: Span) -> ExprId {
-        self.tree.exprs.push(Expr { kind, span: self.since(start) })
+        self.tree.nodes.exprs.push(Expr { kind, span: self.since(start) })
     }
 
     pub(super) fn invalid(&mut self) -> ExprId {
-        self.tree.exprs.push(Expr { kind: ExprKind::Invalid, span: self.token().span })
+        self.tree.nodes.exprs.push(Expr { kind: ExprKind::Invalid, span: self.token().span })
     }
 
-    /// An expression that a mistake cut short is invalid as a whole: checking a part of it would mislead.
     pub(super) fn expression(&mut self) -> ExprId {
         let expr = self.operand_of(Level::Assignment);
-        if self.lost || self.at(K::Invalid) { self.invalid() } else { expr }
+        if self.lost || self.at(K::Invalid) { self.partial(expr) } else { expr }
+    }
+
+    /// Marks what a mistake cut short: a message about a part of it would mislead.
+    #[cold]
+    fn partial(&mut self, expr: ExprId) -> ExprId {
+        self.tree.nodes.exprs.push(Expr { kind: ExprKind::Partial(expr), span: self.tree[expr].span })
+    }
+
+    /// `NAME`, where it is declared.
+    pub(super) fn pattern(&mut self) -> ExprId {
+        let span = self.name();
+        self.tree.nodes.exprs.push(Expr { kind: ExprKind::Capture, span })
     }
 
     /// An expression that ends before any `=`.
@@ -182,16 +194,16 @@ impl Parser<'_> {
         ExprKind::Index(base, self.list(K::CloseBracket, Self::expression))
     }
 
-    /// The field of a C struct may be a reserved word, as in `Event(type=1)`.
+    /// `(word '=')? expr`. The field of a C struct may be a reserved word, as in `Event(type=1)`.
     fn argument(&mut self) -> ExprId {
-        if self.kind().is_reserved_word() && self.kind_ahead(1) == K::Assign {
-            let start = self.bump();
-            let target = self.add(ExprKind::Name, start);
-            self.bump();
-            let value = self.expression();
-            return self.add(ExprKind::Assign { op: None, target, value }, start);
+        if self.kind_ahead(1) != K::Assign || !(self.at(K::Name) || self.kind().is_reserved_word()) {
+            return self.expression();
         }
-        self.expression()
+        let start = self.bump();
+        let name = self.add(ExprKind::Name, start);
+        self.bump();
+        let value = self.expression();
+        self.add(ExprKind::Named { name, value }, start)
     }
 
     /// From the opening bracket that stands here to `close`.
@@ -206,9 +218,9 @@ impl Parser<'_> {
     }
 
     fn finish_list(&mut self, first: usize) -> ExprList {
-        let start = self.tree.lists.len() as u32;
-        self.tree.lists.extend(self.pending.drain(first..));
-        ExprList { start, end: self.tree.lists.len() as u32 }
+        let start = self.tree.nodes.lists.len() as u32;
+        self.tree.nodes.lists.extend(self.pending.drain(first..));
+        ExprList { start, end: self.tree.nodes.lists.len() as u32 }
     }
 
     fn atom(&mut self) -> ExprId {
@@ -223,8 +235,8 @@ impl Parser<'_> {
             }
             K::Character => self.literal(literal::character).map_or(ExprKind::Invalid, ExprKind::Character),
             K::String => self.literal(literal::string).map_or(ExprKind::Invalid, |text| {
-                self.tree.strings.push(text);
-                ExprKind::String(StringId(self.tree.strings.len() as u32 - 1))
+                self.tree.nodes.strings.push(text);
+                ExprKind::String(StringId(self.tree.nodes.strings.len() as u32 - 1))
             }),
             K::OpenParen => ExprKind::Parenthesized(self.in_parentheses(Self::expression)),
             K::OpenBracket => ExprKind::Brackets(self.list(K::CloseBracket, Self::element)),
@@ -293,7 +305,7 @@ impl Parser<'_> {
             let kind = self.selector(ty);
             ty = self.add(kind, start);
         }
-        if self.lost { self.invalid() } else { ty }
+        if self.lost { self.partial(ty) } else { ty }
     }
 
     fn inner_type(&mut self) -> ExprId {

@@ -2,21 +2,20 @@
 
 use compact_str::CompactString;
 
-use super::{K, Parser};
-use crate::syntax::ast::{Import, ImportForm, ImportPath, ImportRequest, ImportedName};
-use crate::syntax::{Dialect, literal};
+use super::cursor::Parser;
+use crate::syntax::ast::{Import, ImportForm, ImportPath, ImportRequest, ImportedName, ItemKind};
+use crate::syntax::literal;
+use crate::syntax::token::TokenKind as K;
 
 impl Parser<'_> {
-    pub(super) fn module_line(&mut self) {
-        if self.dialect == Dialect::Repl {
-            self.fail(self.token().span, "`module` has no meaning in the REPL");
-        } else if self.at > 0 {
+    pub(super) fn module_line(&mut self) -> ItemKind {
+        if self.at > 0 {
             self.fail(self.token().span, "`module` may only be the first line of a file");
         }
         self.bump();
         self.dotted();
-        self.tree.has_module_line = true;
         self.end_line();
+        ItemKind::Module
     }
 
     /// `from` is not reserved, but `import` is, and no other line holds both.
@@ -26,7 +25,7 @@ impl Parser<'_> {
     }
 
     /// `'import' path ('as' NAME)? | 'from' '.'* path 'import' ('*' | names | '(' names ')')`
-    pub(super) fn import(&mut self, is_exported: bool) {
+    pub(super) fn import(&mut self, is_exported: bool) -> ItemKind {
         let is_from = !self.at(K::Import);
         self.bump();
         let start = self.token().span;
@@ -60,13 +59,8 @@ impl Parser<'_> {
         } else {
             ImportForm::Plain
         };
-        if self.end_line() {
-            self.tree.imports.push(Import {
-                request: ImportRequest { path, form, is_exported },
-                path_span,
-                name_spans,
-            });
-        }
+        let import = Import { request: ImportRequest { path, form, is_exported }, path_span, name_spans };
+        if self.end_line() { ItemKind::Import(import) } else { ItemKind::Invalid }
     }
 
     fn import_path(&mut self, may_be_relative: bool) -> ImportPath {

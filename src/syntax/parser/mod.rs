@@ -1,241 +1,66 @@
 //! A recursive-descent parser.
-//!
-//! After a mistake it is `lost` until the end of the line: it reports nothing more, and what it is asked for
-//! comes back invalid. So every rule runs to its end, and the tree keeps what was understood.
 
+mod cursor;
 mod declaration;
 mod expression;
 mod import;
 mod statement;
 
+use std::path::PathBuf;
+
 use rustc_hash::FxHashMap;
 
-use super::ast::{Block, Body, DeclId, DeclKind, ExprId, Function, Tree};
-use super::lexer::lex_part;
-use super::{Bodies, Dialect, Lexed, MAX_NESTING, Token, TokenKind, TokenKind as K, with_stack};
-use crate::diagnostic::{Diagnostic, Span};
+pub use self::cursor::Dialect;
+use self::cursor::Parser;
+use super::ast::{Body, Code, DeclId, DeclKind, Function, Nodes, Tree};
+use super::lexer::{Bodies, lex_part};
+use super::token::TokenKind;
+use crate::diagnostic::{Diagnostic, Source};
 
-pub(super) fn parse(mut tree: Tree, lexed: Lexed, dialect: Dialect) -> Tree {
-    tree.errors = lexed.errors;
+pub fn parse(path: PathBuf, bytes: Vec<u8>, dialect: Dialect, bodies: Bodies) -> Tree {
+    // A comment may hold any bytes and a literal may not, so the lexer is told which characters are stand-ins.
+    let (text, stand_ins) = match String::from_utf8(bytes) {
+        Ok(text) => (text, Vec::new()),
+        Err(error) => {
+            let ends =
+                error.as_bytes().utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).scan(0, |at, chunk| {
+                    *at += chunk.valid().len() + char::REPLACEMENT_CHARACTER.len_utf8();
+                    Some(*at)
+                });
+            (String::from_utf8_lossy(error.as_bytes()).into_owned(), ends.collect())
+        }
+    };
+    let source = Source::new(path, text);
+    let lexed = lex_part(&source, &stand_ins, 0..source.text.len(), bodies);
+    let tree = Tree { errors: lexed.errors, comments: lexed.comments, ..Tree::new(source.into(), stand_ins) };
     let mut parser = Parser::new(tree, &lexed.tokens, dialect);
-    while !parser.at(K::End) {
+    while !parser.at(TokenKind::End) {
         parser.item();
     }
     // It is kept for as long as the program's graph is.
-    parser.tree.exprs.shrink_to_fit();
+    parser.tree.nodes.exprs.shrink_to_fit();
     parser.tree
 }
 
-/// The bodies that were left out of a tree. Their expressions and mistakes are in a tree of their own.
+/// The bodies that were left out of a tree, with an arena of their own.
 pub struct DeferredBodies {
-    pub tree: Tree,
-    pub blocks: FxHashMap<DeclId, Block>,
+    pub nodes: Nodes,
+    pub errors: Vec<Diagnostic>,
+    pub code: FxHashMap<DeclId, Code>,
 }
 
-pub fn parse_deferred(outline: &Tree) -> DeferredBodies {
-    let (mut tree, mut blocks) = (Tree::new(outline.source.clone(), Vec::new()), FxHashMap::default());
-    tree.exprs.reserve(outline.source.text.len() / 4);
-    for (id, decl) in outline.decls.iter_enumerated() {
+/// Those that start at the offset `from` or later.
+pub fn parse_deferred(outline: &Tree, from: u32) -> DeferredBodies {
+    let (mut tree, mut code) = (Tree::new(outline.source.clone(), Vec::new()), FxHashMap::default());
+    tree.nodes.exprs.reserve((outline.source.text.len() - from as usize) / 4);
+    for (id, decl) in outline.decls.iter_enumerated().filter(|(_, decl)| decl.span.start >= from) {
         if let DeclKind::Function(Function { body: Some(Body::Deferred(span)), .. }) = decl.kind {
             let lexed = lex_part(&outline.source, &outline.stand_ins, span.range(), Bodies::All);
             tree.errors.extend(lexed.errors);
             let mut parser = Parser::new(tree, &lexed.tokens, Dialect::Module);
-            blocks.insert(id, parser.block());
+            code.insert(id, parser.code(Parser::block));
             tree = parser.tree;
         }
     }
-    DeferredBodies { tree, blocks }
-}
-
-struct Parser<'a> {
-    tree: Tree,
-    tokens: &'a [Token],
-    at: usize,
-    lost: bool,
-    depth: u32,
-    /// The elements of the lists that are being parsed, innermost last.
-    pending: Vec<ExprId>,
-    dialect: Dialect,
-}
-
-impl<'a> Parser<'a> {
-    fn new(tree: Tree, tokens: &'a [Token], dialect: Dialect) -> Self {
-        Self { tree, tokens, at: 0, lost: false, depth: 0, pending: Vec::new(), dialect }
-    }
-
-    #[inline]
-    fn token(&self) -> Token {
-        self.tokens[self.at]
-    }
-
-    /// While lost, nothing matches.
-    #[inline]
-    fn kind(&self) -> TokenKind {
-        if self.lost { K::Invalid } else { self.token().kind }
-    }
-
-    fn kind_ahead(&self, distance: usize) -> TokenKind {
-        self.tokens.get(self.at + distance).map_or(K::End, |token| token.kind)
-    }
-
-    #[inline]
-    fn at(&self, kind: TokenKind) -> bool {
-        self.kind() == kind
-    }
-
-    /// Whether the next token is a name that has a special meaning in this position.
-    fn at_word(&self, word: &str) -> bool {
-        self.at(K::Name) && self.tree.text(self.token().span) == word
-    }
-
-    #[inline]
-    fn bump(&mut self) -> Span {
-        let span = self.token().span;
-        self.at = (self.at + 1).min(self.tokens.len() - 1);
-        span
-    }
-
-    #[inline]
-    fn eat(&mut self, kind: TokenKind) -> bool {
-        let found = self.at(kind);
-        if found {
-            self.bump();
-        }
-        found
-    }
-
-    fn eat_word(&mut self, word: &str) -> bool {
-        self.at_word(word) && self.eat(K::Name)
-    }
-
-    #[inline]
-    fn expect(&mut self, kind: TokenKind) {
-        if !self.eat(kind) {
-            self.expected(kind.describe());
-        }
-    }
-
-    /// An empty span after a mistake.
-    fn name(&mut self) -> Span {
-        if self.at(K::Name) {
-            return self.bump();
-        }
-        let span = self.token().span;
-        if self.kind().is_reserved_word() {
-            self.fail(span, format!("{} is a reserved word, so it cannot be a name", self.kind().describe()));
-        }
-        self.expected("a name");
-        Span { end: span.start, ..span }
-    }
-
-    /// Any word, since C's names may be reserved here.
-    fn word(&mut self) -> Span {
-        if self.kind().is_reserved_word() { self.bump() } else { self.name() }
-    }
-
-    /// From `start` to the end of the last token taken.
-    #[inline]
-    fn since(&self, start: Span) -> Span {
-        start.to(self.tokens[self.at.saturating_sub(1)].span)
-    }
-
-    #[cold]
-    fn expected(&mut self, what: &str) {
-        if self.lost {
-            return;
-        }
-        let Token { kind, span } = self.token();
-        let found = if kind == K::Name { format!("`{}`", self.tree.text(span)) } else { kind.describe().to_owned() };
-        self.fail(span, format!("expected {what}, found {found}"));
-    }
-
-    /// Reports a mistake that spoils the rest of the line.
-    #[cold]
-    fn fail(&mut self, span: Span, message: impl Into<String>) {
-        if self.kind() != K::Invalid {
-            self.report(span, message);
-        }
-        self.lost = true;
-    }
-
-    /// Reports a mistake after which parsing can go straight on.
-    #[cold]
-    fn report(&mut self, span: Span, message: impl Into<String>) {
-        self.tree.errors.push(Diagnostic::error(message).at(self.tree.source.excerpt(span)));
-    }
-
-    /// Takes the end of the line, after dropping whatever stands before it. Tells whether the line was sound.
-    fn end_line(&mut self) -> bool {
-        if self.eat(K::Newline) {
-            return true;
-        }
-        self.expected("the end of the line");
-        self.lost = false;
-        while !matches!(self.kind(), K::Newline | K::End) {
-            self.bump();
-        }
-        self.bump();
-        self.eat(K::Body);
-        false
-    }
-
-    /// Drops the indented block that stands here, if one does.
-    fn skip_block(&mut self) {
-        let mut open = usize::from(self.eat(K::Indent));
-        while open > 0 && !self.at(K::End) {
-            open = open + usize::from(self.at(K::Indent)) - usize::from(self.at(K::Dedent));
-            self.bump();
-        }
-    }
-
-    /// `':' NL INDENT line+ DEDENT`, for a block of things other than statements.
-    fn lines(&mut self, what: &str, mut line: impl FnMut(&mut Self)) -> bool {
-        self.expect(K::Colon);
-        let mut is_sound = self.end_line();
-        if !self.eat(K::Indent) {
-            if is_sound {
-                self.report(self.tokens[self.at - 1].span, format!("expected an indented block of {what}"));
-            }
-            return false;
-        }
-        while !self.eat(K::Dedent) && !self.at(K::End) {
-            if self.at(K::Indent) {
-                self.unexpected_indent();
-                self.skip_block();
-                is_sound = false;
-            } else {
-                line(self);
-            }
-        }
-        is_sound
-    }
-
-    fn unexpected_indent(&mut self) {
-        self.report(self.token().span, "this line is indented, but no block opens here");
-    }
-
-    /// Elements between commas, up to and including `close`.
-    #[inline]
-    fn separated(&mut self, close: TokenKind, mut element: impl FnMut(&mut Self)) {
-        while !self.at(close) && !self.lost {
-            element(self);
-            if !self.eat(K::Comma) {
-                break;
-            }
-        }
-        self.expect(close);
-    }
-
-    /// Runs `rule` one level deeper, or `None` past the limit.
-    #[inline]
-    fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        if self.depth == MAX_NESTING {
-            self.fail(self.token().span, format!("this is nested more than {MAX_NESTING} levels deep"));
-            return None;
-        }
-        self.depth += 1;
-        let result = if self.depth.is_multiple_of(16) { with_stack(|| rule(self)) } else { rule(self) };
-        self.depth -= 1;
-        Some(result)
-    }
+    DeferredBodies { nodes: tree.nodes, errors: tree.errors, code }
 }

@@ -1,7 +1,8 @@
 //! Statements and blocks.
 
-use super::{K, Parser};
-use crate::syntax::ast::{Binding, Block, For, Stmt, StmtKind, Switch};
+use super::cursor::Parser;
+use crate::syntax::ast::{Binding, Block, Code, ExprKind, For, Stmt, StmtKind, Switch};
+use crate::syntax::token::TokenKind as K;
 
 impl Parser<'_> {
     /// A statement that starts a line, with the end of that line.
@@ -9,7 +10,7 @@ impl Parser<'_> {
         let span = self.token().span;
         if self.at(K::Indent) {
             self.unexpected_indent();
-            return Stmt { kind: StmtKind::Invalid(self.block()), span };
+            return Stmt { kind: StmtKind::invalid(self.block()), span: self.since(span) };
         }
         let statement = self.statement();
         if self.is_at_line_start() || self.end_line() {
@@ -19,12 +20,18 @@ impl Parser<'_> {
         let block = if self.at(K::Indent) { self.block() } else { Vec::new() };
         match statement.kind {
             StmtKind::Var(_) | StmtKind::Const(_) => statement,
-            _ => Stmt { kind: StmtKind::Invalid(block), span },
+            _ => Stmt { kind: StmtKind::Invalid { partial: Some(Box::new(statement)), block }, span: self.since(span) },
         }
     }
 
     pub(super) fn is_at_line_start(&self) -> bool {
         !self.lost && matches!(self.tokens[self.at.saturating_sub(1)].kind, K::Newline | K::Dedent | K::Body)
+    }
+
+    /// A function's body.
+    pub(super) fn code(&mut self, block: fn(&mut Self) -> Block) -> Code {
+        let first = self.tree.exprs.next_idx();
+        Code { block: block(self), exprs: first..self.tree.exprs.next_idx() }
     }
 
     /// `INDENT stmt+ DEDENT`
@@ -45,7 +52,7 @@ impl Parser<'_> {
     }
 
     fn invalid_block(&self) -> Block {
-        vec![Stmt { kind: StmtKind::Invalid(Vec::new()), span: self.token().span }]
+        vec![Stmt { kind: StmtKind::invalid(Vec::new()), span: self.token().span }]
     }
 
     /// `':' (stmt | NL block)`. After a mistake in the header, the block below it is still parsed.
@@ -66,7 +73,11 @@ impl Parser<'_> {
         let goes_on = matches!(self.kind(), K::Elif | K::Else | K::While);
         match statement {
             Some(statement) if goes_on || self.is_at_line_start() || self.end_line() => vec![statement],
-            _ => self.invalid_block(),
+            Some(statement) => {
+                let span = self.since(statement.span);
+                vec![Stmt { kind: StmtKind::Invalid { partial: Some(Box::new(statement)), block: Vec::new() }, span }]
+            }
+            None => self.invalid_block(),
         }
     }
 
@@ -84,7 +95,7 @@ impl Parser<'_> {
                 let body = self.arm();
                 if !self.eat(K::While) && self.is_at_line_start() {
                     self.report(span, "this `do` has no `while` after its block");
-                    return Stmt { kind: StmtKind::Invalid(body), span };
+                    return Stmt { kind: StmtKind::invalid(body), span: self.since(span) };
                 }
                 StmtKind::DoWhile(body, self.expression())
             }
@@ -114,7 +125,7 @@ impl Parser<'_> {
             K::Name if self.at_word("defer") => self.word_statement(Self::defer_statement),
             _ => StmtKind::Expr(self.expression()),
         };
-        Stmt { kind, span }
+        Stmt { kind, span: self.since(span) }
     }
 
     /// Whether `word` stands here before a name, which no expression does.
@@ -127,10 +138,10 @@ impl Parser<'_> {
         self.fail(span, format!("`{}` {complaint}", self.tree.text(span)));
         self.end_line();
         if matches!(word, K::Elif | K::Else | K::Case | K::Default) && self.at(K::Indent) {
-            return StmtKind::Invalid(self.block());
+            return StmtKind::invalid(self.block());
         }
         self.skip_block();
-        StmtKind::Invalid(Vec::new())
+        StmtKind::invalid(Vec::new())
     }
 
     fn if_statement(&mut self) -> StmtKind {
@@ -146,9 +157,11 @@ impl Parser<'_> {
     fn for_statement(&mut self) -> StmtKind {
         self.bump();
         let declares = self.eat(K::Var);
-        let name = self.name();
+        let pattern = self.pattern();
         if !declares && self.eat_word("in") {
-            return StmtKind::ForIn { name, items: self.expression(), body: self.arm() };
+            return StmtKind::ForIn { pattern, items: self.expression(), body: self.arm() };
+        } else if !declares {
+            self.tree.nodes.exprs[pattern].kind = ExprKind::Name;
         }
         let ty = (declares && self.eat(K::Colon)).then(|| self.ty());
         let mut part = |before| {
@@ -156,8 +169,8 @@ impl Parser<'_> {
             self.expression()
         };
         let (start, test, step) = (part(K::Assign), part(K::Comma), part(K::Comma));
-        let variable = Binding { name, ty, value: Some(start) };
-        StmtKind::For(Box::new(For { variable, declares, test, step, body: self.arm() }))
+        let variable = Binding { pattern, ty, value: Some(start) };
+        StmtKind::For(Box::new(For { variable, test, step, body: self.arm() }))
     }
 
     fn switch_statement(&mut self) -> StmtKind {
@@ -197,14 +210,14 @@ impl Parser<'_> {
         bindings
     }
 
-    /// `NAME (':' type)? ('=' expr)?`, with at least one of the two.
+    /// `pattern (':' type)? ('=' expr)?`, with at least one of the two.
     pub(super) fn binding(&mut self) -> Binding {
-        let name = self.name();
+        let pattern = self.pattern();
         let ty = self.eat(K::Colon).then(|| self.ty());
         if ty.is_none() && !self.at(K::Assign) {
             self.expected("`:` and a type, or `=` and a value");
         }
-        Binding { name, ty, value: (self.lost || self.eat(K::Assign)).then(|| self.expression()) }
+        Binding { pattern, ty, value: (self.lost || self.eat(K::Assign)).then(|| self.expression()) }
     }
 
     pub(super) fn constant(&mut self) -> Binding {
@@ -234,7 +247,7 @@ impl Parser<'_> {
         let as_statement = self.attempt(rule);
         self.at = end;
         match as_statement {
-            Some(kind) => StmtKind::Either { expr, otherwise: Box::new(Stmt { kind, span }) },
+            Some(kind) => StmtKind::Either { expr, otherwise: Box::new(Stmt { kind, span: self.since(span) }) },
             None => StmtKind::Expr(expr),
         }
     }
@@ -257,6 +270,6 @@ impl Parser<'_> {
 
     fn defer_statement(&mut self) -> StmtKind {
         self.bump();
-        self.nested(Self::statement).map_or(StmtKind::Invalid(Vec::new()), |inner| StmtKind::Defer(Box::new(inner)))
+        self.nested(Self::statement).map_or(StmtKind::invalid(Vec::new()), |inner| StmtKind::Defer(Box::new(inner)))
     }
 }

@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::c::declaration::{Class, LARGEST_IN_REGISTERS, Part};
-use crate::check::types::{self, RecordOrigin, Type, TypeId, Types};
 use crate::syntax::with_stack;
+use crate::types::{self, RecordOrigin, Type, TypeId, Types};
 use crate::unit::{Extension, Layout, Parameter, Scalar, Signature};
 
 const INTEGER_REGISTERS: usize = 6;

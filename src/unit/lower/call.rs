@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use super::Lowering;
 use super::abi::{Convention, Passing, Piece};
 use super::function::FunctionLowering;
-use crate::check::program::{FunctionId, LocalId, NodeId, NodeKind};
-use crate::check::types::{Signature, TypeId};
+use crate::elaborate::program::{FunctionId, LocalId, NodeId, NodeKind};
+use crate::types::{Signature, TypeId};
 use crate::unit::builder::FunctionBuilder;
 use crate::unit::{Access, Address, Callee, Instruction, Linkage, SymbolId, ValueId};
 

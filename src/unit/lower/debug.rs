@@ -5,12 +5,12 @@ use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use super::function::FunctionLowering;
-use crate::check::program::{self, LocalId, Stmt, StmtKind};
-use crate::check::types::{Field, Signature, Type, TypeId};
 use crate::diagnostic::Source;
-use crate::modules::{Graph, ModuleId};
+use crate::elaborate::program::{self, Home, LocalId, Stmt, StmtKind};
+use crate::modules::Tag;
 use crate::syntax::ast::RecordKind;
 use crate::syntax::with_stack;
+use crate::types::{Field, Signature, Type, TypeId};
 use crate::unit::debug::{
     DebugType, DebugTypeId, Encoding, FileId, FunctionDebug, FunctionType, Global, Member, Scope, ScopeId, UnitDebug,
     Variable,
@@ -19,19 +19,19 @@ use crate::unit::{Address, Base, Instruction, SymbolId};
 
 pub struct DebugTables {
     pub unit: UnitDebug,
-    files: FxHashMap<ModuleId, FileId>,
+    files: FxHashMap<Tag, FileId>,
     types: FxHashMap<TypeId, DebugTypeId>,
 }
 
 impl DebugTables {
-    pub fn new(graph: &Graph, module: ModuleId) -> Self {
+    pub fn new(home: &Home) -> Self {
         let mut tables = Self { unit: UnitDebug::default(), files: FxHashMap::default(), types: FxHashMap::default() };
-        tables.file(graph, module);
+        tables.file(home);
         tables
     }
 
-    fn file(&mut self, graph: &Graph, module: ModuleId) -> FileId {
-        *self.files.entry(module).or_insert_with(|| self.unit.files.push(graph[module].identity.debug_path.clone()))
+    fn file(&mut self, home: &Home) -> FileId {
+        *self.files.entry(home.module.tag).or_insert_with(|| self.unit.files.push(home.module.debug_path.clone()))
     }
 }
 
@@ -42,13 +42,12 @@ pub struct FunctionScopes<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    pub(super) fn describe_function(&mut self, function: &program::Function) -> Option<FunctionScopes<'a>> {
-        let def = function.origin.def();
-        let module = def.map_or(self.program.module, |def| def.module);
-        let file = self.debug.as_mut()?.file(self.graph, module);
-        let tree = self.graph[module].file.tree()?;
-        let first_statement = function.body.as_ref()?.statements.first().map_or(0, |statement| statement.offset);
-        let line = tree.source.line(def.map_or(first_statement, |def| tree.decls[def.decl].name.start));
+    pub(super) fn describe_function(
+        &mut self,
+        function: &program::Function,
+        home: &'a Home,
+    ) -> Option<FunctionScopes<'a>> {
+        let (file, line) = (self.debug.as_mut()?.file(home), home.source.line(home.name.start));
         let debug = FunctionDebug {
             name: function.name.clone(),
             file,
@@ -57,13 +56,11 @@ impl<'a> Lowering<'a> {
             scopes: [Scope { parent: None, line }].into_iter().collect(),
             variables: Vec::new(),
         };
-        Some(FunctionScopes { debug, source: &tree.source, current: ScopeId::new(0) })
+        Some(FunctionScopes { debug, source: &home.source, current: ScopeId::new(0) })
     }
 
     pub(super) fn describe_global(&mut self, global: &program::Global, symbol: SymbolId) -> Option<()> {
-        let def = global.def.filter(|def| def.module == self.program.module && self.debug.is_some())?;
-        let tree = self.graph[def.module].file.tree()?;
-        let line = tree.source.line(tree.decls[def.decl].name.start);
+        let line = self.program.home.source.line(global.declared_at.filter(|_| self.debug.is_some())?.start);
         let described = Global { symbol, name: global.name.clone(), ty: self.debug_type(global.ty)?, line };
         self.debug.as_mut().map(|tables| tables.unit.globals.push(described))
     }
@@ -121,7 +118,7 @@ impl<'a> Lowering<'a> {
                 let members = record.shape.as_ref()?.fields.iter().filter_map(member).collect();
                 DebugType::Record { name, is_union: record.kind == RecordKind::Union, layout, members }
             }
-            Type::Unknown | Type::None | Type::Null | Type::Unsupported(_) => return None,
+            Type::Unknown | Type::Parameter(_) | Type::None | Type::Null | Type::Unsupported(_) => return None,
         })
     }
 }
@@ -144,7 +141,7 @@ impl FunctionLowering<'_, '_> {
                 if !is_body || scopes.debug.variables.iter().any(|parameter| parameter.name == self.body.locals[local].name))
         };
         block.iter().find(|statement| needs_scope(statement))?;
-        let scope = Scope { parent: Some(scopes.current), line: scopes.source.line(block[0].offset) };
+        let scope = Scope { parent: Some(scopes.current), line: scopes.source.line(block[0].span.start) };
         Some(std::mem::replace(&mut scopes.current, scopes.debug.scopes.push(scope)))
     }
 

@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 
 use super::function::FunctionLowering;
-use crate::check::program::Stmt;
+use crate::elaborate::program::Stmt;
 use crate::unit::{Address, BlockId, Instruction, Layout, Scalar, ValueId};
 
 #[derive(Clone, Copy)]

@@ -4,10 +4,10 @@ use smallvec::smallvec;
 
 use super::function::FunctionLowering;
 use super::table::machine_bits;
-use crate::check::program::{NodeId, NodeKind};
-use crate::check::types::TypeId;
+use crate::elaborate::program::{NodeId, NodeKind};
 use crate::syntax::ast::{BinaryOp as Operator, UnaryOp as Prefix};
 use crate::syntax::with_stack;
+use crate::types::TypeId;
 use crate::unit::{
     Access, BinaryOp, BlockId, Comparison, Conversion, Extension, Instruction, Linkage, Parameter, Scalar, Signature,
     UnaryOp, ValueId,
@@ -42,6 +42,7 @@ impl<'a> FunctionLowering<'_, 'a> {
                 self.select(condition, then, otherwise, Self::evaluate)
             }
             NodeKind::Call(callee, arguments) => _ = self.call(*callee, arguments, None),
+            NodeKind::Statements(statements) => self.block(statements),
             NodeKind::Local(_) => {}
             _ if self.unit.abi.scalar(self.ty(node)).is_some() => _ = self.value(node),
             &NodeKind::Assign { target, value } => _ = self.assign_aggregate(target, value),

@@ -6,8 +6,9 @@ use super::Lowering;
 use super::abi::Passing;
 use super::debug::FunctionScopes;
 use super::exits::{Deferred, Exit, SharedReturn};
-use crate::check::program::{Arm, Body, FunctionId, LocalId, Loop, NodeId, Stmt, StmtKind};
+use crate::elaborate::program::{Arm, Body, FunctionId, LocalId, Loop, NodeId, Stmt, StmtKind};
 use crate::syntax::with_stack;
+use crate::types::TypeId;
 use crate::unit::builder::FunctionBuilder;
 use crate::unit::{Address, BlockId, Instruction, Linkage, Scalar, Signature, SymbolId, ValueId};
 
@@ -34,10 +35,10 @@ pub struct FunctionLowering<'l, 'a> {
 impl<'a> Lowering<'a> {
     pub(super) fn function(&mut self, id: FunctionId, symbol: SymbolId) {
         let function = &self.program.functions[id];
-        let Some(body) = &function.body else { return };
+        let Some(body) = &self.program.bodies[id] else { return };
         let convention = self.abi.convention(&function.signature, &[]);
         let mut lowering = FunctionLowering {
-            scopes: self.describe_function(function),
+            scopes: self.describe_function(function, &body.home),
             unit: self,
             body,
             code: FunctionBuilder::new(body.nodes.len() + 16),
@@ -54,9 +55,8 @@ impl<'a> Lowering<'a> {
         };
         let parameter_names = lowering.receive_parameters(&convention);
         lowering.block(&body.statements);
-        if lowering.code.is_open && function.signature.result != crate::check::types::TypeId::NONE {
-            // Only an enum with a value that is none of its members gets here.
-            lowering.code.call(lowering.unit.builder.function("abort", Linkage::Foreign, &Signature::default()), &[]);
+        if function.signature.result != TypeId::NONE {
+            // Analysis has seen that no path ends here.
             lowering.code.end(Instruction::Unreachable);
         }
         lowering.code.end(Instruction::Return([None; 2]));
@@ -80,7 +80,7 @@ impl<'a> FunctionLowering<'_, 'a> {
 
     fn statement(&mut self, statement: &'a Stmt) {
         if !matches!(statement.kind, StmtKind::Block(_) | StmtKind::Defer(_) | StmtKind::Loop(_)) {
-            self.position(statement.offset);
+            self.position(statement.span.start);
         }
         match &statement.kind {
             StmtKind::Evaluate(node) => self.evaluate(*node),
@@ -99,7 +99,7 @@ impl<'a> FunctionLowering<'_, 'a> {
             StmtKind::Block(block) => self.block(block),
             StmtKind::If { arms, otherwise } => self.if_statement(arms, otherwise),
             StmtKind::Loop(it) => self.repeat(it),
-            StmtKind::Switch { subject, cases, default } => self.switch(*subject, cases, default),
+            StmtKind::Switch { subject, cases, default, is_full } => self.switch(*subject, cases, default, *is_full),
             StmtKind::Break => self.leave(self.breaks[self.breaks.len() - 1]),
             StmtKind::Continue => self.leave(self.continues[self.continues.len() - 1]),
             StmtKind::Return(value) => self.return_statement(*value),
@@ -115,7 +115,7 @@ impl<'a> FunctionLowering<'_, 'a> {
         for (index, arm) in arms.iter().enumerate() {
             let is_last = index + 1 == arms.len() && otherwise.is_empty();
             let (then, next) = (self.code.block(), if is_last { end } else { self.code.block() });
-            self.position(arm.offset);
+            self.position(arm.span.start);
             self.branch(arm.condition, then, next);
             self.arm(then, &arm.body, end);
             if !is_last {
@@ -138,7 +138,7 @@ impl<'a> FunctionLowering<'_, 'a> {
         let step = it.step.map(|node| (node, self.code.block()));
         let run_test = |this: &mut Self| {
             if this.code.start(test) {
-                this.position(it.test_offset);
+                this.position(it.test_span.start);
                 this.branch(it.test, body, end);
             }
         };
@@ -152,7 +152,7 @@ impl<'a> FunctionLowering<'_, 'a> {
         self.breaks.pop();
         self.continues.pop();
         if let Some((node, _)) = step.filter(|&(_, block)| self.code.start(block)) {
-            self.position(it.test_offset);
+            self.position(it.test_span.start);
             self.evaluate(node);
             self.code.end(Instruction::Jump(test));
         }
@@ -162,7 +162,7 @@ impl<'a> FunctionLowering<'_, 'a> {
         self.code.start(end);
     }
 
-    fn switch(&mut self, subject: NodeId, arms: &'a [(Vec<u64>, Vec<Stmt>)], otherwise: &'a [Stmt]) {
+    fn switch(&mut self, subject: NodeId, arms: &'a [(Vec<u64>, Vec<Stmt>)], otherwise: &'a [Stmt], is_full: bool) {
         let scalar = self.scalar(subject);
         let mask = u64::MAX >> (64 - 8 * scalar.size());
         let (subject, default, end) = (self.value(subject), self.code.block(), self.code.block());
@@ -172,7 +172,12 @@ impl<'a> FunctionLowering<'_, 'a> {
         self.dispatch((subject, scalar), labels.collect(), &blocks, default);
         self.breaks.push(self.exit(end));
         arms.iter().zip(blocks).for_each(|((_, statements), block)| self.arm(block, statements, end));
-        self.arm(default, otherwise, end);
+        if !is_full {
+            self.arm(default, otherwise, end);
+        } else if self.code.start(default) {
+            self.code.call(self.unit.builder.function("abort", Linkage::Foreign, &Signature::default()), &[]);
+            self.code.end(Instruction::Unreachable);
+        }
         self.breaks.pop();
         self.code.start(end);
     }

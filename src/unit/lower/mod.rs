@@ -1,4 +1,4 @@
-//! From a checked module to its Unit.
+//! From a module's typed nodes to its Units.
 
 mod abi;
 mod call;
@@ -13,31 +13,19 @@ mod table;
 mod update;
 
 use std::collections::VecDeque;
-use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use index_vec::{IndexVec, index_vec};
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use self::abi::Abi;
 use self::debug::DebugTables;
 use super::builder::UnitBuilder;
 use super::entry::{self, EntryPoint, Facts, Start};
+use super::linkage::{LinkName, LinkageTable};
 use super::{Linkage, SymbolId, Unit};
-use crate::check::program::{FunctionId, GlobalId, Program};
-use crate::diagnostic::Diagnostic;
-use crate::modules::{Def, Detail, Graph, Namespace, library};
-
-/// What the object is going to be joined with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-pub enum Linking {
-    /// The other modules of its closure.
-    Program,
-    /// Anything: it knows other modules by their bare names, starts itself, and brings C's `main`.
-    Alone,
-    /// The REPL's earlier items, which end at this offset, and any later ones.
-    Repl(u32),
-}
+use crate::elaborate::program::{FunctionId, GlobalId, Program};
+use crate::modules::{Detail, library};
 
 pub struct Lowered {
     /// One, unless the module is so large that it is cut up.
@@ -45,70 +33,31 @@ pub struct Lowered {
     pub facts: Facts,
 }
 
-/// One of the Units that a large module is cut into, so that they compile in parallel and an edit compiles one.
-#[derive(Clone, Copy)]
-struct Piece {
-    index: usize,
-    count: usize,
-}
-
-impl Piece {
-    /// About 2,500 lines.
-    const NODES: usize = 16_384;
-
-    /// An optimiser and a debugger both want the whole module, and so does a name that cannot leave its Unit.
-    fn count(program: &Program, linking: Linking, detail: Detail) -> usize {
-        let is_whole = linking != Linking::Program
-            || detail.inlines
-            || detail.debug
-            || program.has_private_instances
-            || !program.offers.is_empty();
-        let nodes: usize = program
-            .own_functions
-            .iter()
-            .filter_map(|&id| program.functions[id].body.as_ref())
-            .map(|body| body.nodes.len())
-            .sum();
-        if is_whole { 1 } else { (nodes / Self::NODES).min(program.own_functions.len()).next_power_of_two() }
-    }
-
-    /// A declaration is placed by its name, so that a new one moves no other.
-    fn holds(self, name: &str) -> bool {
-        self.count == 1 || FxBuildHasher.hash_one(name) as usize % self.count == self.index
-    }
-}
-
-pub fn lower(program: &Program, graph: &Graph, linking: Linking, detail: Detail) -> Result<Lowered, Diagnostic> {
-    let count = Piece::count(program, linking, detail);
-    let shared_names = &symbols::shared_names(graph, program.module, detail);
+pub fn lower(program: &Program, table: &LinkageTable, detail: Detail) -> Lowered {
     let mut lowered = Lowered { units: Vec::new(), facts: Facts::default() };
-    for index in 0..count {
+    for index in 0..table.unit_count {
         let lowering = Lowering {
             program,
-            graph,
-            linking,
-            piece: Piece { index, count },
-            builder: UnitBuilder::new(&graph[program.module].identity.name),
+            table,
+            index,
+            builder: UnitBuilder::new(&program.home.module.name),
             abi: Abi::new(&program.types),
             functions: index_vec![None; program.functions.len()],
             globals: index_vec![None; program.globals.len()],
             texts: FxHashMap::default(),
             waiting: VecDeque::new(),
-            shared_names,
-            bare_names: FxHashMap::default(),
-            clash: None,
-            debug: detail.debug.then(|| DebugTables::new(graph, program.module)),
+            debug: detail.debug.then(|| DebugTables::new(&program.home)),
         };
-        lowered.units.push(lowering.run(&mut lowered.facts)?);
+        lowered.units.push(lowering.run(&mut lowered.facts));
     }
-    Ok(lowered)
+    lowered
 }
 
 struct Lowering<'a> {
     program: &'a Program,
-    graph: &'a Graph,
-    linking: Linking,
-    piece: Piece,
+    table: &'a LinkageTable,
+    /// Which of the module's Units this is.
+    index: usize,
     builder: UnitBuilder,
     abi: Abi<'a>,
     functions: IndexVec<FunctionId, Option<SymbolId>>,
@@ -116,25 +65,17 @@ struct Lowering<'a> {
     texts: FxHashMap<Rc<[u8]>, SymbolId>,
     /// Functions that have a symbol and still need their code.
     waiting: VecDeque<(FunctionId, SymbolId)>,
-    /// The module's own names that other Units may refer to.
-    shared_names: &'a FxHashSet<&'a str>,
-    /// For [`Linking::Alone`]: the declaration that each bare name stands for, or `None` for C's.
-    bare_names: FxHashMap<&'a str, Option<Def>>,
-    clash: Option<Diagnostic>,
     debug: Option<DebugTables>,
 }
 
 impl Lowering<'_> {
-    fn run(mut self, facts: &mut Facts) -> Result<Unit, Diagnostic> {
-        let (program, piece) = (self.program, self.piece);
-        for &global in program.own_globals.iter().filter(|&&id| piece.holds(&program.globals[id].name)) {
+    fn run(mut self, facts: &mut Facts) -> Unit {
+        let (program, table, index) = (self.program, self.table, self.index);
+        let is_here = |link: &Option<LinkName>| link.as_ref().is_some_and(|link| link.unit == Some(index));
+        for &global in program.own_globals.iter().filter(|&&id| is_here(&table.globals[id])) {
             self.global_symbol(global);
         }
-        for &id in program
-            .own_functions
-            .iter()
-            .chain(&program.initialiser)
-            .filter(|&&id| piece.holds(&program.functions[id].name))
+        for &id in program.own_functions.iter().chain(&program.initialiser).filter(|&&id| is_here(&table.functions[id]))
         {
             let symbol = self.function_symbol(id);
             self.note_entry_point(id, symbol, facts);
@@ -144,17 +85,17 @@ impl Lowering<'_> {
             self.function(function, symbol);
         }
         let foreign = self.builder.unit.symbols.iter().filter(|symbol| symbol.linkage == Linkage::Foreign);
-        let is_runtime =
-            |name: &str| !self.graph[library::RUNTIME].summary().find(Namespace::Function, name).is_empty();
-        facts.runtime_calls.extend(foreign.map(|symbol| &symbol.name).filter(|name| is_runtime(name)).cloned());
-        if self.linking == Linking::Alone {
+        facts
+            .runtime_calls
+            .extend(foreign.map(|it| &it.name).filter(|name| library::is_runtime_function(name)).cloned());
+        if table.starts_itself {
             let initialiser = program.initialiser.map(|function| self.function_symbol(function));
             self.builder.unit.constructors.extend(initialiser);
             if facts.main.is_some() {
                 entry::add_main(&mut self.builder, &Start { initialisers: Vec::new(), function: facts.main.as_ref() });
             }
         }
-        self.clash.map_or(Ok(Unit { debug: self.debug.map(|tables| tables.unit), ..self.builder.unit }), Err)
+        Unit { debug: self.debug.map(|tables| tables.unit), ..self.builder.unit }
     }
 
     fn note_entry_point(&self, id: FunctionId, symbol: SymbolId, facts: &mut Facts) {
@@ -165,13 +106,11 @@ impl Lowering<'_> {
             symbol: symbol.name.clone(),
             signature: symbol.signature.map(|id| unit.signatures[id].clone()).unwrap_or_default(),
         };
-        let is_plain =
-            function.signature.parameters.is_empty() && !program.types.is_aggregate(function.signature.result);
         if program.initialiser == Some(id) {
             facts.initialiser = Some(symbol.name.clone());
         } else if program.main == Some(id) {
             facts.main = Some(entry_point());
-        } else if is_plain && function.name.starts_with("test_") {
+        } else if self.table.tests.contains(&id) {
             facts.tests.push(entry_point());
         }
     }

@@ -2,9 +2,9 @@
 
 use super::abi::integer_of_size;
 use super::function::FunctionLowering;
-use crate::check::program::{LocalId, NodeId, NodeKind};
-use crate::check::types::{Bits, Position, TypeId};
+use crate::elaborate::program::{LocalId, NodeId, NodeKind};
 use crate::syntax::with_stack;
+use crate::types::{Bits, Position, TypeId};
 use crate::unit::{Access, Address, BinaryOp, Instruction, Scalar, ValueId};
 
 /// Where a scalar is.
@@ -41,7 +41,6 @@ impl FunctionLowering<'_, '_> {
 
     fn locate(&mut self, node: NodeId) -> Address {
         match *self.kind(node) {
-            NodeKind::Invalid => unreachable!("a module with a mistake is never lowered"),
             NodeKind::Local(local) => self.local(local),
             NodeKind::Global(global) => {
                 self.code.emit(Instruction::SymbolAddress(self.unit.global_symbol(global))).into()

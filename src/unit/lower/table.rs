@@ -1,8 +1,8 @@
 //! Large literals of arrays and structs, whose constants are data and not code.
 
 use super::function::FunctionLowering;
-use crate::check::program::{NodeId, NodeKind};
-use crate::check::types::Position;
+use crate::elaborate::program::{NodeId, NodeKind};
+use crate::types::Position;
 use crate::unit::{Address, Contents, Data, Instruction, Linkage, Scalar, Symbol, SymbolId, Table};
 
 /// Fewer constants are stored one by one, which an optimiser sees through more easily.

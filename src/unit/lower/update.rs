@@ -2,7 +2,7 @@
 
 use super::function::FunctionLowering;
 use super::place::Place;
-use crate::check::program::{NodeId, NodeKind};
+use crate::elaborate::program::{NodeId, NodeKind};
 use crate::syntax::ast::BinaryOp as Operator;
 use crate::unit::{BinaryOp, Comparison, Instruction, Layout, Scalar, UnaryOp, ValueId};
 

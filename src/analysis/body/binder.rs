@@ -1,0 +1,76 @@
+//! Matches the arguments of a call with the parameters of whatever it calls. It knows nothing of types.
+
+use rustc_hash::FxHashSet;
+
+use crate::analysis::facts::{Argument, Arguments};
+use crate::syntax::Nodes;
+use crate::syntax::ast::{ExprId, ExprKind};
+use crate::types::Signature;
+
+pub type PositionOf<'a> = &'a dyn Fn(&str) -> Option<usize>;
+
+#[derive(Clone, Copy)]
+pub struct Parameters<'a> {
+    pub required: usize,
+    pub count: usize,
+    pub is_variadic: bool,
+    /// Where the parameter of a name is, if they can be named. If not, `name=value` is one more expression.
+    pub position_of: Option<PositionOf<'a>>,
+}
+
+pub struct Binding {
+    pub arguments: Arguments,
+    pub mismatches: Vec<Mismatch>,
+}
+
+/// All but the first are about the argument that is written so.
+pub enum Mismatch {
+    TooFew,
+    Extra(ExprId),
+    UnknownName(ExprId),
+    Repeated(ExprId, usize),
+    AfterNamed(ExprId),
+}
+
+impl Parameters<'_> {
+    pub fn between(required: usize, count: usize) -> Self {
+        Self { required, count, is_variadic: false, position_of: None }
+    }
+
+    /// `given` is 1 if the first parameter is a method's `self`.
+    pub fn of(signature: &Signature, given: usize) -> Self {
+        let count = signature.parameters.len() - given;
+        Self { is_variadic: signature.is_variadic, ..Self::between(count, count) }
+    }
+
+    pub fn bind(self, nodes: &Nodes, written: &[ExprId]) -> Binding {
+        let mut binding = Binding { arguments: Arguments::with_capacity(written.len()), mismatches: Vec::new() };
+        let (mut positional, mut named) = (0, FxHashSet::default());
+        let mut has_names = false;
+        for &argument in written {
+            let (value, parameter) = match (nodes[argument].kind, self.position_of) {
+                (ExprKind::Named { name, value }, Some(position_of)) => {
+                    has_names = true;
+                    let parameter = match position_of(nodes.text(nodes[name].span)) {
+                        None => Err(Mismatch::UnknownName(argument)),
+                        Some(at) if at < positional || !named.insert(at) => Err(Mismatch::Repeated(argument, at)),
+                        Some(at) => Ok(Some(at)),
+                    };
+                    (value, parameter)
+                }
+                _ if has_names => (argument, Err(Mismatch::AfterNamed(argument))),
+                _ if positional < self.count => {
+                    positional += 1;
+                    (argument, Ok(Some(positional - 1)))
+                }
+                _ => (argument, if self.is_variadic { Ok(None) } else { Err(Mismatch::Extra(argument)) }),
+            };
+            let parameter = parameter.map_err(|mismatch| binding.mismatches.push(mismatch)).ok().flatten();
+            binding.arguments.push(Argument { value, parameter: parameter.map(|at| at as u32) });
+        }
+        if (positional..self.required).any(|at| !named.contains(&at)) {
+            binding.mismatches.push(Mismatch::TooFew);
+        }
+        binding
+    }
+}

@@ -1,0 +1,50 @@
+//! What the standard library's generics may ask about a type. `stdlib/intrinsics.pyxc` declares these.
+
+use super::call::CallSyntax;
+use crate::analysis::analyser::Analyser;
+use crate::analysis::declared::FunctionId;
+use crate::analysis::facts::{Callee, Fact, Meaning};
+use crate::analysis::known::Intrinsic;
+use crate::modules::Def;
+use crate::syntax::ast::ExprKind;
+use crate::types::{Type, TypeId};
+
+impl Analyser<'_> {
+    pub fn intrinsic(&mut self, def: Def, function: FunctionId, types: &[TypeId], call: CallSyntax) -> Fact {
+        let (name, signature) = (self.name_of(def), self.declared.functions[function].signature.clone());
+        let (nodes, ty, arguments) = (self.nodes(), types[0], self.pass_arguments(&signature, 0, name, call));
+        let text = match call.arguments.first().map(|&argument| nodes[argument].kind) {
+            Some(ExprKind::String(text)) => nodes.string(text),
+            _ => "",
+        };
+        let bits = match Intrinsic::named(name).expect("the standard library declares only intrinsics that exist") {
+            Intrinsic::KindOf => self.kind_of(ty, signature.result),
+            Intrinsic::IsSame => (ty == types[1]).into(),
+            Intrinsic::HasMethod => self.types.record(ty).is_some_and(|it| self.has_method(it, text, call.span)).into(),
+            Intrinsic::AlignmentOf => self.extent(ty, call.span).map_or(1, |extent| extent.align.into()),
+            Intrinsic::TypeName => return self.text_fact(self.types.name(ty).as_bytes().into(), TypeId::TEXT),
+            Intrinsic::MemberName => return self.call_fact(Callee::MemberName, arguments, TypeId::TEXT),
+            Intrinsic::Refuse => {
+                self.refuse(call.span, text.replace("{}", &self.show(ty)));
+                return Fact::UNKNOWN;
+            }
+        };
+        Fact::value(signature.result, Meaning::Constant(bits))
+    }
+
+    /// The value of the member of `kinds`, the library's enum `Kind`, that describes `ty`.
+    fn kind_of(&self, ty: TypeId, kinds: TypeId) -> u64 {
+        let member = match self.types[self.types.erased(ty)] {
+            Type::Integer(integer) if integer.is_signed => "Signed",
+            Type::Integer(_) => "Unsigned",
+            Type::Float32 | Type::Float64 => "Float",
+            Type::Bool => "Bool",
+            Type::Enum(_) => "Enum",
+            Type::Pointer(TypeId::INT8) => "Text",
+            Type::Pointer(_) => "Pointer",
+            _ => "Aggregate",
+        };
+        let Type::Enum(kinds) = self.types[kinds] else { unreachable!("`kind_of` gives a `Kind`") };
+        self.types.enums[kinds].members[member] as u64
+    }
+}

@@ -1,0 +1,20 @@
+//! Statements and expressions.
+
+mod assign;
+mod binder;
+mod builtin;
+mod call;
+mod collection;
+mod construct;
+mod convert;
+mod expression;
+mod function;
+mod instance;
+mod intrinsic;
+mod literal;
+mod loops;
+mod member;
+mod operator;
+mod statement;
+mod subscript;
+mod switch;

@@ -1,0 +1,197 @@
+//! Unary, binary and logical operators.
+
+use crate::analysis::analyser::Analyser;
+use crate::analysis::facts::{Fact, Meaning};
+use crate::analysis::frame::Context;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, UnaryOp};
+use crate::types::{Type, TypeId, fold};
+
+/// A value, with the text that can take another type if it is made of literals.
+#[derive(Clone, Copy)]
+pub struct Operand {
+    pub fact: Fact,
+    expr: Option<ExprId>,
+}
+
+impl From<Fact> for Operand {
+    fn from(fact: Fact) -> Self {
+        Self { fact, expr: None }
+    }
+}
+
+impl Analyser<'_> {
+    #[inline]
+    pub fn operand(&mut self, expr: ExprId, context: Context) -> Operand {
+        Operand { fact: self.value(expr, context), expr: Some(expr) }
+    }
+
+    pub fn unary(&mut self, op: UnaryOp, operand: ExprId, context: Context, span: Span) -> Fact {
+        let fact = match (op, self.nodes()[operand].kind) {
+            (UnaryOp::Not, _) => self.condition(operand),
+            // Taken together, so that a signed type's minimum can be written.
+            (UnaryOp::Negate, ExprKind::Integer(value)) if value <= 1 << 63 => {
+                return self.integer_literal(operand, -i128::from(value), TypeId::INT, context);
+            }
+            (UnaryOp::Negate, ExprKind::Character(value)) => {
+                return self.integer_literal(operand, -i128::from(u32::from(value)), TypeId::INT32, context);
+            }
+            _ => self.value(operand, context),
+        };
+        let ty = fact.ty;
+        match op {
+            _ if self.types.is_open(ty) => Fact::value(ty, Meaning::Plain),
+            UnaryOp::Negate if !self.types.is_number(ty) => {
+                self.fail(span, format!("`-` takes a number, not {}", self.show(ty)))
+            }
+            UnaryOp::Complement if self.types.integer(ty).is_none() => {
+                self.fail(span, format!("`~` takes an integer, not {}", self.show(ty)))
+            }
+            _ => {
+                let folded = fact.constant().and_then(|bits| fold::unary(&self.types, op, ty, bits));
+                Fact {
+                    is_literal: fact.is_literal,
+                    ..Fact::value(ty, folded.map_or(Meaning::Plain, Meaning::Constant))
+                }
+            }
+        }
+    }
+
+    /// Gives a side that is all literals the other's type, where the two are at odds.
+    #[inline]
+    fn reconcile(&mut self, left: Operand, right: Operand) -> [Fact; 2] {
+        let (left_type, right_type) = (left.fact.ty, right.fact.ty);
+        let differ = match (&self.types[left_type], &self.types[right_type]) {
+            _ if left_type == right_type => return [left.fact, right.fact],
+            (Type::Integer(left), Type::Integer(right)) => left.is_signed != right.is_signed,
+            _ if self.types.is_open(left_type) || self.types.is_open(right_type) => true,
+            _ => left_type.is_float() && right_type.is_float(),
+        };
+        let literal = |side: Operand| side.expr.filter(|_| differ && side.fact.is_literal);
+        let left_gives_way =
+            self.types.integer(left_type).is_some_and(|it| it.is_signed) || left_type == TypeId::FLOAT64;
+        match (literal(left), literal(right)) {
+            (Some(expr), other) if other.is_none() || left_gives_way => {
+                [self.value(expr, self.wanting(right_type)), right.fact]
+            }
+            (_, Some(expr)) => [left.fact, self.value(expr, self.wanting(left_type))],
+            _ => [left.fact, right.fact],
+        }
+    }
+
+    /// The context that wants a value of type `ty`.
+    #[inline]
+    pub fn wanting(&self, ty: TypeId) -> Context {
+        Context::Type(if self.types.is_open(ty) { TypeId::UNKNOWN } else { ty })
+    }
+
+    pub fn operate(&mut self, op: BinaryOp, left: Operand, right: Operand, span: Span) -> Fact {
+        let [left, right] = if op.is_shift() { [left.fact, right.fact] } else { self.reconcile(left, right) };
+        let types = &self.types;
+        let (left_type, right_type) = (&types[left.ty], &types[right.ty]);
+        let are_integers = matches!((left_type, right_type), (Type::Integer(_), Type::Integer(_)));
+        let is_equality = matches!(op, BinaryOp::Equal | BinaryOp::NotEqual);
+        let operand_type = match op {
+            BinaryOp::ShiftLeft | BinaryOp::ShiftRight if are_integers => Some(left.ty),
+            _ if are_integers => self.common_type(left.ty, right.ty),
+            _ if types.is_open(left.ty) || types.is_open(right.ty) => return Fact::UNKNOWN,
+            BinaryOp::ShiftLeft | BinaryOp::ShiftRight | BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor => None,
+            _ if types.is_number(left.ty) && types.is_number(right.ty) => self.common_type(left.ty, right.ty),
+            BinaryOp::Add | BinaryOp::Subtract => return self.pointer_arithmetic(op, left, right, span),
+            _ => match (left_type, right_type) {
+                (Type::Pointer(_), Type::Pointer(_)) if op.is_comparison() => {
+                    types.may_equal(left.ty, right.ty).then_some(left.ty)
+                }
+                (Type::Pointer(_) | Type::Null, Type::Null) if is_equality => Some(left.ty),
+                (Type::Null, Type::Pointer(_)) if is_equality => Some(right.ty),
+                (Type::Bool | Type::Enum(_), _) if is_equality => (left.ty == right.ty).then_some(left.ty),
+                _ => None,
+            },
+        };
+        let Some(ty) = operand_type else { return self.unsuited(op, left.ty, right.ty, span) };
+        let folded = left.constant().and(right.constant()).and_then(|_| {
+            let [left, right] = [left, right].map(|side| self.converted(side, ty).constant());
+            fold::binary(types, op, ty, left?, right?)
+        });
+        let meaning = folded.map_or(Meaning::Operands(ty), Meaning::Constant);
+        match op.is_comparison() {
+            true => Fact::value(TypeId::BOOL, meaning),
+            false => Fact { is_literal: left.is_literal && right.is_literal, ..Fact::value(ty, meaning) },
+        }
+    }
+
+    fn unsuited(&mut self, op: BinaryOp, left: TypeId, right: TypeId, span: Span) -> Fact {
+        let (one, other) = self.show_both(left, right);
+        let error = Diagnostic::error(format!("`{}` cannot take {one} and {other}", op.sign()));
+        let is_bitwise = matches!(op, BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor);
+        let error = match (&self.types[left], &self.types[right]) {
+            (Type::Integer(_), Type::Integer(_)) => {
+                error.help("signed and unsigned integers do not mix; cast one of them")
+            }
+            (Type::Bool, Type::Bool) if is_bitwise => error.help("use `and`, `or` or `!=` on `bool`s"),
+            (Type::Integer(_), Type::Bool) if is_bitwise => {
+                error.help("comparisons bind more tightly, as in C: write `(a & b) == c`")
+            }
+            (Type::Bool, _) if op.is_comparison() && right != TypeId::BOOL => {
+                error.help("comparisons do not chain; join two with `and`")
+            }
+            _ => error,
+        };
+        self.reject(span, error)
+    }
+
+    fn pointer_arithmetic(&mut self, op: BinaryOp, left: Fact, right: Fact, span: Span) -> Fact {
+        let [one, other] = [left, right].map(|side| self.decay(side, span).ty);
+        let (pointer, ty) = match (&self.types[one], &self.types[other]) {
+            (Type::Unknown, _) | (_, Type::Unknown) => return Fact::UNKNOWN,
+            (Type::Pointer(_), Type::Integer(_)) => (one, one),
+            (Type::Integer(_), Type::Pointer(_)) if op == BinaryOp::Add => (other, other),
+            (Type::Pointer(_), Type::Pointer(_)) if op == BinaryOp::Subtract && self.types.may_equal(one, other) => {
+                (one, TypeId::INT)
+            }
+            _ => return self.unsuited(op, left.ty, right.ty, span),
+        };
+        self.element_of(pointer, span).map_or(Fact::UNKNOWN, |_| Fact::value(ty, Meaning::Plain))
+    }
+
+    /// What a pointer points at, which needs a size if the pointer is to be indexed or stepped.
+    pub fn element_of(&mut self, pointer: TypeId, span: Span) -> Option<TypeId> {
+        if pointer == TypeId::ADDRESS {
+            self.error(span, "a `ptr[None]` cannot be indexed or stepped; cast it to a pointer to some type");
+            return None;
+        }
+        let element = self.types.pointee(pointer)?;
+        self.extent(element, span).map(|_| element)
+    }
+
+    pub fn logical(&mut self, left: ExprId, right: ExprId, is_and: bool) -> Fact {
+        let (left, right) = (self.condition(left), self.condition(right));
+        match left.constant() {
+            _ if left.ty != TypeId::BOOL || right.ty != TypeId::BOOL => Fact::UNKNOWN,
+            Some(bits) => self.converted(if (bits != 0) == is_and { right } else { left }, TypeId::BOOL),
+            None => Fact::value(TypeId::BOOL, Meaning::Plain),
+        }
+    }
+
+    pub fn conditional(&mut self, condition: ExprId, arms: [ExprId; 2], context: Context, span: Span) -> Fact {
+        let condition = self.condition(condition);
+        let [then, otherwise] = arms.map(|arm| self.operand(arm, context));
+        let arms @ [Fact { ty: one, .. }, Fact { ty: other, .. }] = self.reconcile(then, otherwise);
+        if condition.ty != TypeId::BOOL || one != other && (self.types.is_open(one) || self.types.is_open(other)) {
+            return Fact::UNKNOWN;
+        }
+        // Arrays decay only if the arms do not agree as they are, or a pointer is wanted.
+        let wanted = if let Context::Type(ty) = context { self.types.pointee(ty) } else { None };
+        let [then, otherwise] =
+            arms.map(|arm| if one == other && wanted.is_none() { arm } else { self.decay(arm, span) });
+        let Some(ty) = self.common_type(then.ty, otherwise.ty) else {
+            let (one, other) = self.show_both(one, other);
+            return self.fail(span, format!("the arms of this conditional have no common type: {one} and {other}"));
+        };
+        let fact = match condition.constant() {
+            Some(is_true) => self.converted(if is_true != 0 { then } else { otherwise }, ty),
+            None => Fact::value(ty, Meaning::Plain),
+        };
+        Fact { is_literal: then.is_literal && otherwise.is_literal, ..fact }
+    }
+}

@@ -1,0 +1,19 @@
+//! Declarations, of this module or any other, each worked out when first asked for.
+
+mod constant;
+mod foreign;
+mod function;
+mod generic;
+mod lookup;
+mod method;
+mod module;
+mod offer;
+mod record;
+mod resolve;
+mod template;
+mod traits;
+mod unknown;
+
+pub(super) use self::generic::Inference;
+pub(super) use self::lookup::{Item, Path};
+pub(super) use self::resolve::Head;

@@ -1,0 +1,97 @@
+//! The functions, globals and constants that a module declares or uses.
+
+use std::rc::Rc;
+
+use compact_str::CompactString;
+use index_vec::{IndexVec, define_index_type};
+
+use crate::c::declaration::Shim;
+use crate::diagnostic::Span;
+use crate::modules::{Def, HeaderId};
+use crate::types::{Signature, TypeId};
+
+define_index_type! { pub struct FunctionId = u32; }
+define_index_type! { pub struct GlobalId = u32; }
+define_index_type! { pub struct TextId = u32; }
+
+#[derive(Default)]
+pub struct Declared {
+    pub functions: IndexVec<FunctionId, Function>,
+    pub globals: IndexVec<GlobalId, Global>,
+    pub texts: IndexVec<TextId, Rc<[u8]>>,
+    /// The module's own functions that are not generic, in source order.
+    pub own_functions: Vec<FunctionId>,
+    pub own_globals: Vec<GlobalId>,
+    pub main: Option<FunctionId>,
+    /// What C may use under these bare names, with the types and constants for its header.
+    pub offers: Vec<(CompactString, Offer)>,
+    pub exported_types: Vec<(CompactString, TypeId)>,
+    pub exported_constants: Vec<(CompactString, Constant)>,
+    pub shims: Vec<(HeaderId, Shim)>,
+    /// The C functions that a header says return twice, as `setjmp` does.
+    pub returning_twice: Vec<FunctionId>,
+    /// Whether some instance uses an `impl` that other modules may not see, so that their copies could differ.
+    pub has_private_instances: bool,
+}
+
+pub struct Function {
+    /// As in the source: `area`, `Circle.area` or `max[int]`.
+    pub name: CompactString,
+    pub origin: Origin,
+    /// A method's starts with `self`.
+    pub signature: Rc<Signature>,
+    /// Of a pointer to it.
+    pub ty: TypeId,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum Origin {
+    /// A C function, under its `name`.
+    Foreign,
+    /// A module's top-level code.
+    Initialiser,
+    Declared {
+        def: Def,
+        /// Unique within the declaring module.
+        full_name: CompactString,
+        /// Whether each module that uses it compiles it: an instance, or a part of the standard library.
+        is_copied: bool,
+    },
+}
+
+impl Origin {
+    pub fn def(&self) -> Option<Def> {
+        if let Self::Declared { def, .. } = self { Some(*def) } else { None }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Offer {
+    Function(FunctionId),
+    Global(GlobalId),
+}
+
+pub struct Global {
+    pub name: CompactString,
+    pub ty: TypeId,
+    /// `None` for a C variable.
+    pub def: Option<Def>,
+    /// Its name, if this module declares it.
+    pub declared_at: Option<Span>,
+}
+
+#[derive(Clone)]
+pub struct Constant {
+    pub value: Value,
+    pub ty: TypeId,
+    /// Whether it takes its context's type, as a literal does, so that `ty` is only its default.
+    pub adapts: bool,
+}
+
+#[derive(Clone)]
+pub enum Value {
+    Bits(u64),
+    Text(Rc<[u8]>),
+    /// A float literal, rounded once to each width.
+    Float(f32, f64),
+}

@@ -1,0 +1,56 @@
+//! Applies every rule of the language to one module, and keeps what it finds beside the syntax.
+//!
+//! Invariant: a declaration is known without its body. Names, signatures, layouts and bodies are each worked
+//! out when first asked for, so import cycles need no special case and no module waits for another.
+//!
+//! Each analysis has tables of its own and learns of other modules only through an [`Inquiry`]. So it takes no
+//! lock, its ids do not depend on other threads, and the questions that it asked are all that it depends on.
+
+mod analyser;
+mod body;
+mod declarations;
+mod declared;
+mod facts;
+mod frame;
+mod index;
+mod known;
+mod lint;
+mod memos;
+mod options;
+mod report;
+
+use self::analyser::Analyser;
+pub use self::analyser::Analysis;
+pub use self::declared::{Constant, Declared, Function, FunctionId, Global, GlobalId, Offer, Origin, Value};
+pub use self::facts::{Argument, Call, Callee, Fact, Facts, Home, Local, LocalId, Meaning, TopLevel};
+pub use self::known::Known;
+pub use self::options::{Aliases, Options};
+use crate::modules::{Detail, Inquiry};
+use crate::syntax::DeferredBodies;
+
+/// `deferred` are the module's bodies that its tree lacks.
+pub fn analyse<'g>(
+    inquiry: Inquiry<'g>,
+    deferred: &'g DeferredBodies,
+    options: Options<'g>,
+) -> (Analysis<'g>, Inquiry<'g>) {
+    let (analysis, mut inquiry) = analyse_once(inquiry, deferred, options);
+    if analysis.is_clean || !options.detail.inlines {
+        return (analysis, inquiry);
+    }
+    // Inlining must never fail a module, as a borrowed body could by bringing in a rival C struct.
+    inquiry.start_again();
+    analyse_once(inquiry, deferred, Options { detail: Detail { inlines: false, ..options.detail }, ..options })
+}
+
+fn analyse_once<'g>(
+    inquiry: Inquiry<'g>,
+    deferred: &'g DeferredBodies,
+    options: Options<'g>,
+) -> (Analysis<'g>, Inquiry<'g>) {
+    let mut analyser = Analyser::new(inquiry, deferred, options);
+    let top_level = analyser.module();
+    let Analyser { inquiry, types, declared, bodies, initial_values, index, diagnostics, has_failed, .. } = analyser;
+    let is_clean = !has_failed && !inquiry.is_spoilt();
+    (Analysis { types, declared, bodies, top_level, initial_values, diagnostics, is_clean, index }, inquiry)
+}

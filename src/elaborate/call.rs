@@ -1,0 +1,168 @@
+//! Calls and constructions.
+
+use super::builder::Elaborator;
+use super::program::{FunctionId, NodeId, NodeKind};
+use crate::analysis::{Argument, Call, Callee, Meaning};
+use crate::syntax::ast::ExprId;
+use crate::types::{Type, TypeId};
+
+/// A call's arguments.
+#[derive(Default)]
+pub struct Operands {
+    /// If there are any, they do all the work, and the values can be evaluated at any time after them.
+    pub steps: Vec<NodeId>,
+    pub values: Vec<NodeId>,
+}
+
+impl Elaborator<'_> {
+    pub fn call(&mut self, call: &Call, ty: TypeId) -> NodeId {
+        let (declared, arguments) = (self.declared, &call.arguments[..]);
+        let parameters = |function: FunctionId| &declared.functions[function].signature.parameters[..];
+        let (steps, last) = match call.callee {
+            Callee::Function(function) => {
+                let (callee, operands) = (self.function(function), self.arguments(arguments, parameters(function)));
+                (operands.steps, self.call_node(callee, operands.values, ty))
+            }
+            Callee::Pointer(pointer) => {
+                let (mut callee, mut steps) = (self.expr(pointer), Vec::new());
+                let signature = self.types.signature(self.ty(callee)).expect("a callee is a function pointer");
+                let operands = self.arguments(arguments, &signature.parameters);
+                if !operands.steps.is_empty() {
+                    callee = self.remember(callee, &mut steps);
+                }
+                ([steps, operands.steps].concat(), self.call_node(callee, operands.values, ty))
+            }
+            Callee::Method { function, object } => {
+                let calls = self.calls;
+                let operands = self.arguments(arguments, &parameters(function)[1..]);
+                return self.call_method(function, object, operands, self.calls > calls);
+            }
+            Callee::Object(Some(init)) => {
+                let operands = self.arguments(arguments, &parameters(init)[1..]);
+                (operands.steps, self.construct(init, operands.values, ty))
+            }
+            Callee::Object(None) | Callee::Fields => return self.structure(arguments, ty),
+            Callee::Cast => {
+                let operand = self.expr(arguments[0].value);
+                return self.cast(operand, ty);
+            }
+            Callee::Print => return self.print(arguments),
+            Callee::Len => return self.array_length(arguments[0].value),
+            Callee::Assert => return self.assert(arguments[0].value, arguments.get(1).map(|message| message.value)),
+            Callee::MemberName => return self.member_name(arguments[0].value),
+            Callee::Range => unreachable!("`range` stands only in a `for`"),
+        };
+        self.after(steps, last)
+    }
+
+    pub fn function(&mut self, function: FunctionId) -> NodeId {
+        self.wanted.function(function);
+        self.leaf(NodeKind::Function(function), self.declared.functions[function].ty, self.span)
+    }
+
+    fn call_node(&mut self, callee: NodeId, arguments: Vec<NodeId>, result: TypeId) -> NodeId {
+        self.calls += 1;
+        self.node(NodeKind::Call(callee, arguments.into()), result)
+    }
+
+    /// There is an argument for each parameter.
+    pub fn call_function(&mut self, function: FunctionId, arguments: &[NodeId]) -> NodeId {
+        let (callee, signature) = (self.function(function), &self.declared.functions[function].signature);
+        let arguments =
+            arguments.iter().zip(&signature.parameters).map(|(&node, &ty)| self.convert(node, ty)).collect();
+        self.call_node(callee, arguments, signature.result)
+    }
+
+    /// For `work` that makes one call, which changes nothing.
+    pub fn harmlessly(&mut self, work: impl FnOnce(&mut Self) -> NodeId) -> NodeId {
+        let node = work(self);
+        self.calls -= 1;
+        node
+    }
+
+    pub fn construct(&mut self, init: FunctionId, arguments: Vec<NodeId>, ty: TypeId) -> NodeId {
+        self.wanted.function(init);
+        self.calls += 1;
+        self.node(NodeKind::Construct(init, arguments.into()), ty)
+    }
+
+    fn structure(&mut self, arguments: &[Argument], ty: TypeId) -> NodeId {
+        let part = |argument: &Argument| {
+            let field =
+                argument.parameter.and_then(|at| self.types.field(ty, at)).expect("each argument is for a field");
+            (field.position, self.expect(argument.value, field.ty))
+        };
+        let parts = arguments.iter().map(part).collect();
+        self.node(NodeKind::Aggregate { parts, is_full: false }, ty)
+    }
+
+    fn arguments(&mut self, arguments: &[Argument], parameters: &[TypeId]) -> Operands {
+        self.operands(arguments.iter().map(|it| (it.value, it.parameter.map(|at| parameters[at as usize]))))
+    }
+
+    /// Each with the type that it must have, or else it gets C's default promotions.
+    pub fn operands(&mut self, all: impl ExactSizeIterator<Item = (ExprId, Option<TypeId>)> + Clone) -> Operands {
+        let points_into_item = |this: &Self, (expr, ty): (ExprId, Option<TypeId>)| {
+            let fact = this.fact(expr);
+            fact.is_stored
+                && matches!(this.types[fact.ty], Type::Array(..))
+                && ty.is_none_or(|ty| this.types.pointee(ty).is_some())
+        };
+        let may_dangle = all.clone().take(all.len().saturating_sub(1)).any(|operand| points_into_item(self, operand));
+        let mut operands = Operands { steps: Vec::new(), values: Vec::with_capacity(all.len()) };
+        for operand @ (expr, ty) in all {
+            let is_late = may_dangle && points_into_item(self, operand);
+            let node = if is_late { self.lasting(expr, &mut operands.steps).place } else { self.expr(expr) };
+            let node = if let Some(ty) = ty { self.convert(node, ty) } else { self.promoted(node) };
+            operands.values.push(if may_dangle && !is_late { self.remember(node, &mut operands.steps) } else { node });
+        }
+        operands
+    }
+
+    fn promoted(&mut self, node: NodeId) -> NodeId {
+        let node = self.decay(node);
+        match self.types.representation(self.ty(node)) {
+            Some(integer) if integer.size < 4 => self.cast(node, TypeId::integer(4, integer.is_signed)),
+            None if self.ty(node) == TypeId::FLOAT32 => self.cast(node, TypeId::FLOAT64),
+            _ => node,
+        }
+    }
+
+    /// Adds to `steps` all the work of `operands`.
+    pub fn settle(&mut self, operands: Operands, steps: &mut Vec<NodeId>) -> Vec<NodeId> {
+        if operands.steps.is_empty() {
+            return operands.values.into_iter().map(|value| self.remember(value, steps)).collect();
+        }
+        steps.extend(operands.steps);
+        operands.values
+    }
+
+    /// The object is evaluated before `operands`, which may change a collection if `may_call`.
+    pub fn call_method(&mut self, method: FunctionId, object: ExprId, operands: Operands, may_call: bool) -> NodeId {
+        if self.needs_guard(object) || may_call && self.is_stored_object(object) || !operands.steps.is_empty() {
+            let mut steps = Vec::new();
+            let (receiver, values) = (self.lasting_receiver(object, &mut steps), self.settle(operands, &mut steps));
+            let call = self.invoke(method, receiver, &values);
+            return self.sequence(steps, call);
+        }
+        let object = self.expr(object);
+        let receiver = self.receiver(object);
+        self.invoke(method, receiver, &operands.values)
+    }
+
+    /// A method that takes a key, which is evaluated before the object, as an array's index is.
+    pub fn lookup(&mut self, method: FunctionId, object: ExprId, key: ExprId) -> NodeId {
+        let (mut steps, fact) = (Vec::new(), self.fact(object));
+        let mut key = self.expect(key, self.declared.functions[method].signature.parameters[1]);
+        if !matches!(fact.meaning, Meaning::Local(_) | Meaning::Global(_)) || self.types.pointee(fact.ty).is_some() {
+            key = self.remember(key, &mut steps);
+        }
+        // Only a class as a key, or in a search, brings in code of the program's own.
+        let is_harmless = self.is_of_collection(method) && !self.types.is_aggregate(self.ty(key));
+        let call = |this: &mut Self| {
+            this.call_method(method, object, Operands { steps: Vec::new(), values: vec![key] }, false)
+        };
+        let call = if is_harmless { self.harmlessly(call) } else { call(self) };
+        self.after(steps, call)
+    }
+}

@@ -1,0 +1,138 @@
+//! Expressions, by kind.
+
+use super::assign::Change;
+use super::builder::Elaborator;
+use super::program::{NodeId, NodeKind};
+use crate::analysis::{Fact, Meaning};
+use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, UnaryOp};
+use crate::types::TypeId;
+
+impl Elaborator<'_> {
+    #[inline]
+    pub fn expr(&mut self, expr: ExprId) -> NodeId {
+        let expr = self.syntax.without_parentheses(expr);
+        let (fact, span) = (self.fact(expr), self.syntax[expr].span);
+        match fact.meaning {
+            Meaning::Constant(bits) => self.leaf(NodeKind::Constant(bits), fact.ty, span),
+            Meaning::Local(local) if self.locals[local].ty == fact.ty => {
+                self.leaf(NodeKind::Local(local), fact.ty, span)
+            }
+            _ => self.at(span, |this| this.compound(expr, fact)),
+        }
+    }
+
+    /// A value where one of type `ty` is wanted.
+    #[inline]
+    pub fn expect(&mut self, expr: ExprId, ty: TypeId) -> NodeId {
+        let node = self.expr(expr);
+        self.convert(node, ty)
+    }
+
+    fn compound(&mut self, expr: ExprId, fact: Fact) -> NodeId {
+        let syntax = self.syntax;
+        match (syntax[expr].kind, fact.meaning) {
+            (_, Meaning::Text(text)) => self.node(NodeKind::Text(self.declared.texts[text].clone()), fact.ty),
+            (_, Meaning::Local(local)) => self.node(NodeKind::Local(local), self.locals[local].ty),
+            (_, Meaning::Global(global)) => {
+                self.wanted.mentions.globals[global] = true;
+                self.node(NodeKind::Global(global), self.declared.globals[global].ty)
+            }
+            (_, Meaning::Function(function)) => self.function(function),
+            (_, Meaning::Shimmed(shim)) => {
+                let address = self.harmlessly(|this| this.call_function(shim, &[]));
+                if fact.place.is_some() { self.dereference(address) } else { address }
+            }
+            (_, Meaning::Call(call)) => self.call(&self.facts.calls[call], fact.ty),
+            (ExprKind::Unary(op, operand), _) => {
+                let operand = self.expr(operand);
+                self.unary(op, operand)
+            }
+            (ExprKind::Binary(op, left, right), meaning) => {
+                let (left, right) = (self.expr(left), self.expr(right));
+                self.operate(op, left, right, meaning)
+            }
+            (ExprKind::And(left, right), _) => {
+                let (left, right, settled) = (self.expr(left), self.expr(right), self.integer(0, TypeId::BOOL));
+                self.choose(left, right, settled)
+            }
+            (ExprKind::Or(left, right), _) => {
+                let (left, right, settled) = (self.expr(left), self.expr(right), self.integer(1, TypeId::BOOL));
+                self.choose(left, settled, right)
+            }
+            (ExprKind::Conditional { condition, then, otherwise }, _) => {
+                let (condition, [then, otherwise]) =
+                    (self.expr(condition), [then, otherwise].map(|it| self.expect(it, fact.ty)));
+                self.choose(condition, then, otherwise)
+            }
+            (ExprKind::In { item, items, negated }, Meaning::Search(function)) => {
+                let found = self.membership(item, items, function);
+                if negated { self.unary(UnaryOp::Not, found) } else { found }
+            }
+            (ExprKind::Assign { op: None, target, value } | ExprKind::Named { name: target, value }, _) => {
+                self.change(target, Change::Set(value))
+            }
+            (ExprKind::Assign { op: Some(op), target, value }, meaning) => {
+                self.change(target, Change::Combine { op, meaning, amount: Some(value), yields_old: false })
+            }
+            (ExprKind::Step { target, op, is_prefix }, meaning) => {
+                self.change(target, Change::Combine { op, meaning, amount: None, yields_old: !is_prefix })
+            }
+            (ExprKind::Index(object, inside), Meaning::GetItem(function)) => {
+                self.lookup(function, object, syntax[inside][0])
+            }
+            (ExprKind::Index(object, inside), Meaning::Ref(function)) => {
+                let pointer = self.lookup(function, object, syntax[inside][0]);
+                self.dereference(pointer)
+            }
+            (ExprKind::Index(base, inside), _) => {
+                let (base, index) = (self.expr(base), self.expect(syntax[inside][0], TypeId::INT));
+                self.element(base, index)
+            }
+            (ExprKind::Member(object, _), Meaning::Field(at)) => {
+                let object = self.expr(object);
+                self.field(object, at)
+            }
+            (ExprKind::Addr(place), _) => {
+                let place = self.expr(place);
+                self.address_of(place)
+            }
+            (ExprKind::Brackets(entries) | ExprKind::Braces(entries), _) => {
+                self.literal(expr, &syntax[entries], fact.ty)
+            }
+            (kind, _) => unreachable!("a clean analysis has no {kind:?} as a value"),
+        }
+    }
+
+    pub fn element(&mut self, base: NodeId, index: NodeId) -> NodeId {
+        self.node(NodeKind::Element { index, base }, self.element_type(base))
+    }
+
+    /// Of a record, or of the one that a pointer points at.
+    pub fn field(&mut self, object: NodeId, at: u32) -> NodeId {
+        let field = self.types.field(self.ty(object), at).expect("analysis has laid the record out");
+        let object = if self.types.pointee(self.ty(object)).is_some() { self.dereference(object) } else { object };
+        self.node(NodeKind::Field(object, field.position), field.ty)
+    }
+
+    /// `meaning` is the operator's.
+    #[inline]
+    pub fn operate(&mut self, op: BinaryOp, left: NodeId, right: NodeId, meaning: Meaning) -> NodeId {
+        if let Meaning::Operands(ty) = meaning {
+            let (left, right) = (self.convert(left, ty), self.convert(right, ty));
+            return self.binary(op, left, right);
+        }
+        let [left, right] = [left, right].map(|side| self.decay(side));
+        match [left, right].map(|side| self.types.pointee(self.ty(side)).is_some()) {
+            [true, true] => self.node(NodeKind::Distance(left, right), TypeId::INT),
+            [true, false] => {
+                let amount = self.convert(right, TypeId::INT);
+                let amount = if op == BinaryOp::Add { amount } else { self.unary(UnaryOp::Negate, amount) };
+                self.node(NodeKind::Advance(left, amount), self.ty(left))
+            }
+            [false, _] => {
+                let amount = self.convert(left, TypeId::INT);
+                self.node(NodeKind::Advance(amount, right), self.ty(right))
+            }
+        }
+    }
+}

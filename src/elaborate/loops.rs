@@ -1,0 +1,119 @@
+//! Loops. Every form becomes the one `Loop`.
+
+use super::assign::Change;
+use super::builder::Elaborator;
+use super::call::Operands;
+use super::program::{Block, Loop, NodeId, NodeKind, StmtKind};
+use crate::analysis::{Argument, Callee, Known, Meaning};
+use crate::syntax::ast::{self, BinaryOp, ExprId, ExprKind, UnaryOp};
+use crate::types::TypeId;
+
+/// How a `for ... in` gets its items.
+pub struct Iteration {
+    setup: Vec<NodeId>,
+    test: NodeId,
+    pub item: NodeId,
+    step: Option<NodeId>,
+}
+
+impl Elaborator<'_> {
+    pub fn while_loop(&mut self, test: ExprId, body: &[ast::Stmt], tests_first: bool) -> StmtKind {
+        let test_span = self.syntax[test].span;
+        StmtKind::Loop(Box::new(Loop {
+            test: self.expr(test),
+            test_span,
+            tests_first,
+            body: self.block(body),
+            step: None,
+        }))
+    }
+
+    pub fn for_loop(&mut self, it: &ast::For) -> StmtKind {
+        let start = match (self.syntax[it.variable.pattern].kind, it.variable.value) {
+            (ExprKind::Name, Some(start)) => StmtKind::Evaluate(self.change(it.variable.pattern, Change::Set(start))),
+            _ => self.variable(it.variable),
+        };
+        let (variable, test) = (self.expr(it.variable.pattern), self.expr(it.test));
+        let (ty, amount) = (self.ty(variable), self.expr(it.step));
+        let meaning = if self.types.pointee(ty).is_some() { Meaning::Plain } else { Meaning::Operands(ty) };
+        let step = Some(self.update(variable, BinaryOp::Add, amount, meaning, false));
+        let repeat = Loop { test, test_span: self.span, tests_first: true, body: self.block(&it.body), step };
+        StmtKind::Block(vec![self.stmt(start), self.stmt(StmtKind::Loop(Box::new(repeat)))])
+    }
+
+    pub fn for_in_loop(&mut self, pattern: ExprId, items: ExprId, body: &[ast::Stmt]) -> StmtKind {
+        let iteration = self.at(self.syntax[items].span, |this| this.iteration(items));
+        let body = [StmtKind::Declare(self.captured(pattern), Some(iteration.item)), StmtKind::Block(self.block(body))];
+        let body = body.map(|kind| self.stmt(kind));
+        StmtKind::Block(self.repeat(iteration, body.into()))
+    }
+
+    pub fn repeat(&mut self, Iteration { setup, test, step, .. }: Iteration, body: Block) -> Block {
+        let repeat = StmtKind::Loop(Box::new(Loop { test, test_span: self.span, tests_first: true, body, step }));
+        setup.into_iter().map(StmtKind::Evaluate).chain([repeat]).map(|kind| self.stmt(kind)).collect()
+    }
+
+    fn iteration(&mut self, items: ExprId) -> Iteration {
+        let (fact, mut setup) = (self.fact(items), Vec::new());
+        if let Meaning::Call(call) = fact.meaning
+            && let Callee::Range = self.facts.calls[call].callee
+        {
+            return self.range(items, &self.facts.calls[call].arguments, fact.ty);
+        } else if let Some(length) = self.length_of(items) {
+            let base = if fact.is_stored {
+                self.lasting(items, &mut setup).place
+            } else {
+                let array = self.expr(items);
+                let first = self.decay(array);
+                self.remember(first, &mut setup)
+            };
+            let start = self.integer(0, TypeId::INT);
+            let counting = self.count(start, length, false, setup);
+            return Iteration { item: self.element(base, counting.item), ..counting };
+        }
+        let iterator = self.call_method(self.implicit(items, Known::Iter), items, Operands::default(), false);
+        let (iterator, next) = (self.remember(iterator, &mut setup), self.implicit(items, Known::Next));
+        let element = self.types.pointee(self.declared.functions[next].signature.parameters[1]);
+        let (receiver, item) = (self.receiver(iterator), self.temporary(element.expect("`__next__` takes a pointer")));
+        let out = self.address_of(item);
+        Iteration { setup, test: self.invoke(next, receiver, &[out]), item, step: None }
+    }
+
+    fn range(&mut self, call: ExprId, arguments: &[Argument], ty: TypeId) -> Iteration {
+        let mut setup = Vec::new();
+        let value = |argument: &Argument| {
+            let value = self.expect(argument.value, ty);
+            self.remember(value, &mut setup)
+        };
+        let values: Vec<_> = arguments.iter().map(value).collect();
+        let (start, stop) = if let [stop] = values[..] { (self.integer(0, ty), stop) } else { (values[0], values[1]) };
+        let Some(length) = self.implied(call, Known::RangeLength) else {
+            let descends = values.get(2).is_some_and(|&step| !matches!(self.kind(step), NodeKind::Constant(1)));
+            return self.count(start, stop, descends, setup);
+        };
+        let (step, zero) = (values[2], self.integer(0, ty));
+        let is_negated = matches!(self.syntax[arguments[2].value].kind, ExprKind::Unary(UnaryOp::Negate, _));
+        let descends = match self.types.integer(ty).is_some_and(|integer| integer.is_signed) {
+            true => self.binary(BinaryOp::Less, step, zero),
+            false => self.integer(is_negated.into(), TypeId::BOOL),
+        };
+        let (none, rounds) =
+            (self.integer(0, TypeId::UINT64), self.call_function(length, &[start, stop, step, descends]));
+        let (mut counting, item) = (self.count(none, rounds, false, setup), self.temporary(ty));
+        counting.setup.push(self.assign(item, start));
+        let advance = self.update(item, BinaryOp::Add, step, Meaning::Operands(ty), false);
+        Iteration { item, step: Some(self.sequence(Vec::from_iter(counting.step), advance)), ..counting }
+    }
+
+    /// By ones, from `start` up or down to `stop`.
+    pub fn count(&mut self, start: NodeId, stop: NodeId, descends: bool, mut setup: Vec<NodeId>) -> Iteration {
+        let ty = self.ty(start);
+        let stop = if matches!(self.kind(stop), NodeKind::Local(_)) { stop } else { self.remember(stop, &mut setup) };
+        let (item, one) = (self.temporary(ty), self.integer(1, ty));
+        setup.push(self.assign(item, start));
+        let (is_short, advance) =
+            if descends { (BinaryOp::Greater, BinaryOp::Subtract) } else { (BinaryOp::Less, BinaryOp::Add) };
+        let step = Some(self.update(item, advance, one, Meaning::Operands(ty), false));
+        Iteration { setup, test: self.binary(is_short, item, stop), item, step }
+    }
+}

@@ -1,0 +1,164 @@
+//! What elaboration yields: typed trees in which every conversion is explicit and all sugar is gone.
+
+use std::ops::Deref;
+use std::rc::Rc;
+
+use index_vec::{IndexVec, define_index_type};
+
+use crate::analysis::Declared;
+pub use crate::analysis::{Function, FunctionId, Global, GlobalId, Home, Local, LocalId};
+use crate::c::declaration::Access;
+use crate::diagnostic::Span;
+use crate::syntax::ast::{BinaryOp, UnaryOp};
+use crate::types::{Position, TypeId, Types};
+
+define_index_type! { pub struct NodeId = u32; }
+
+/// One module, and as much of the others as it uses.
+pub struct Program {
+    pub types: Types,
+    pub declared: Declared,
+    /// Of the module's own functions, and of those that it borrows.
+    pub bodies: IndexVec<FunctionId, Option<Body>>,
+    /// Its top-level statements, if they do anything.
+    pub initialiser: Option<FunctionId>,
+    /// Where its top-level code is written.
+    pub home: Home,
+    pub mentions: Mentions,
+}
+
+/// What the module defines or offers, or some body refers to.
+pub struct Mentions {
+    pub functions: IndexVec<FunctionId, bool>,
+    pub globals: IndexVec<GlobalId, bool>,
+}
+
+impl Deref for Program {
+    type Target = Declared;
+
+    #[inline]
+    fn deref(&self) -> &Declared {
+        &self.declared
+    }
+}
+
+pub struct Body {
+    pub home: Home,
+    /// The parameters come first.
+    pub locals: IndexVec<LocalId, Local>,
+    /// A node may stand in several places, and is then evaluated in each.
+    pub nodes: IndexVec<NodeId, Node>,
+    pub statements: Vec<Stmt>,
+}
+
+pub struct Node {
+    pub kind: NodeKind,
+    pub ty: TypeId,
+    /// For a place. `ty` is that of its value.
+    pub access: Access,
+    /// Of the expression or statement that it is made from, in the source of the body's home.
+    #[allow(dead_code)]
+    pub span: Span,
+}
+
+/// Operands are evaluated in the order in which they stand here.
+pub enum NodeKind {
+    /// An integer extended to 64 bits by its own signedness, or the bits of a float as a `float64`.
+    Constant(u64),
+    Text(Rc<[u8]>),
+    Function(FunctionId),
+    Local(LocalId),
+    Global(GlobalId),
+    Dereference(NodeId),
+    Field(NodeId, Position),
+    /// Of an array or a pointer. The index is an `int`.
+    Element {
+        index: NodeId,
+        base: NodeId,
+    },
+    /// A value that is not a place is put in a temporary.
+    AddressOf(NodeId),
+    Unary(UnaryOp, NodeId),
+    /// Both operands have one type.
+    Binary(BinaryOp, NodeId, NodeId),
+    /// A pointer and an `int`, in either order.
+    Advance(NodeId, NodeId),
+    Distance(NodeId, NodeId),
+    /// Between scalars.
+    Convert(NodeId),
+    Conditional {
+        condition: NodeId,
+        then: NodeId,
+        otherwise: NodeId,
+    },
+    Assign {
+        target: NodeId,
+        value: NodeId,
+    },
+    /// Reads the target, stores `value`, which mentions `Current`, and yields the old value or the new.
+    Update {
+        target: NodeId,
+        value: NodeId,
+        yields_old: bool,
+    },
+    Current,
+    /// The callee is a function pointer. Arguments for `...` are promoted.
+    Call(NodeId, Box<[NodeId]>),
+    /// A struct or an array, of which the rest is zero.
+    Aggregate {
+        parts: Box<[(Position, NodeId)]>,
+        is_full: bool,
+    },
+    /// A zeroed object, after the call of its `__init__` with these further arguments.
+    Construct(FunctionId, Box<[NodeId]>),
+    /// Yields the last, which is never a place.
+    Sequence(Box<[NodeId]>),
+    /// Yields nothing. No jump leaves it.
+    Statements(Block),
+}
+
+pub struct Stmt {
+    pub kind: StmtKind,
+    pub span: Span,
+}
+
+pub type Block = Vec<Stmt>;
+
+pub enum StmtKind {
+    Evaluate(NodeId),
+    /// Without a value, the variable is zeroed.
+    Declare(LocalId, Option<NodeId>),
+    Zero(NodeId),
+    Block(Block),
+    If {
+        arms: Vec<Arm>,
+        otherwise: Block,
+    },
+    Loop(Box<Loop>),
+    Switch {
+        subject: NodeId,
+        cases: Vec<(Vec<u64>, Block)>,
+        default: Block,
+        /// Whether it lists every member of an enum and has no `default`, so that any other value is a bug.
+        is_full: bool,
+    },
+    Break,
+    Continue,
+    Return(Option<NodeId>),
+    Defer(Block),
+}
+
+pub struct Arm {
+    pub condition: NodeId,
+    pub span: Span,
+    pub body: Block,
+}
+
+pub struct Loop {
+    pub test: NodeId,
+    pub test_span: Span,
+    pub tests_first: bool,
+    pub body: Block,
+    /// Where `continue` goes.
+    pub step: Option<NodeId>,
+}

@@ -1,0 +1,245 @@
+//! What each function and global is called at link time, who may see it, and which Unit defines it.
+//!
+//! A symbol is `module::name`, so it never collides with another module's or captures a call to C.
+
+use std::hash::BuildHasher;
+
+use compact_str::{CompactString, format_compact};
+use index_vec::IndexVec;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::ir::Linkage;
+use crate::analysis::{Offer, Origin};
+use crate::diagnostic::Diagnostic;
+use crate::elaborate::program::{FunctionId, GlobalId, Program};
+use crate::modules::{Def, Detail, Inquiry, Namespace, Scope, library};
+use crate::syntax::ast::Decl;
+
+/// A module is cut into a Unit for about this many nodes, or 2,500 lines.
+const NODES_IN_A_UNIT: usize = 16_384;
+
+/// What the object is going to be joined with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+pub enum Linking {
+    /// The other modules of its closure.
+    Program,
+    /// Anything: it knows other modules by their bare names, starts itself, and brings C's `main`.
+    Alone,
+    /// The module's own earlier text, which ends at this offset, and any that is added later.
+    Appended(u32),
+}
+
+pub struct LinkName {
+    pub symbol: CompactString,
+    linkage: Linkage,
+    /// Which of the module's Units defines it, if just one does.
+    pub unit: Option<usize>,
+}
+
+impl LinkName {
+    pub fn linkage_in(&self, unit: usize) -> Linkage {
+        if self.unit.is_some_and(|home| home != unit) { Linkage::Imported } else { self.linkage }
+    }
+}
+
+pub struct LinkageTable {
+    /// More than one for a large module, so that they compile in parallel and an edit compiles one.
+    pub unit_count: usize,
+    /// For all that the program mentions.
+    pub functions: IndexVec<FunctionId, Option<LinkName>>,
+    pub globals: IndexVec<GlobalId, Option<LinkName>>,
+    /// Further names, for C.
+    pub aliases: Vec<(CompactString, Offer)>,
+    pub tests: FxHashSet<FunctionId>,
+    /// Whether the object runs its own top-level code, and has C's `main`.
+    pub starts_itself: bool,
+}
+
+impl LinkageTable {
+    pub fn new(program: &Program, inquiry: &mut Inquiry, linking: Linking, detail: Detail) -> Result<Self, Diagnostic> {
+        let (unit_count, shared_names) = (unit_count(program, linking, detail), shared_names(inquiry, detail));
+        let mut namer = Namer { program, inquiry, linking, unit_count, shared_names, bare_names: FxHashMap::default() };
+        let functions = program.mentions.functions.iter_enumerated();
+        let functions = functions.map(|(id, is_used)| is_used.then(|| namer.function(id)).transpose());
+        let functions = functions.collect::<Result<_, _>>()?;
+        let globals = program.mentions.globals.iter_enumerated();
+        let globals = globals.map(|(id, is_used)| is_used.then(|| namer.global(id)).transpose());
+        let globals = globals.collect::<Result<_, _>>()?;
+        let mut aliases = Vec::new();
+        for (name, offer) in &program.offers {
+            let def = match *offer {
+                Offer::Function(id) => program.functions[id].origin.def(),
+                // The module that defines it gives the name.
+                Offer::Global(id) if program.globals[id].def.is_some_and(|def| !namer.is_own(def)) => continue,
+                Offer::Global(id) => program.globals[id].def,
+            };
+            namer.bare(name, def.filter(|_| linking == Linking::Alone))?;
+            aliases.push((name.clone(), *offer));
+        }
+        let tests = program.own_functions.iter().copied().filter(|&id| {
+            let (name, signature) = (&program.functions[id].name, &program.functions[id].signature);
+            is_test(name) && signature.parameters.is_empty() && !program.types.is_aggregate(signature.result)
+        });
+        Ok(Self {
+            unit_count,
+            functions,
+            globals,
+            aliases,
+            tests: tests.collect(),
+            starts_itself: linking == Linking::Alone,
+        })
+    }
+}
+
+fn is_test(name: &str) -> bool {
+    name.starts_with("test_")
+}
+
+/// An optimiser and a debugger both want the whole module, and so does a name that cannot leave its Unit.
+fn unit_count(program: &Program, linking: Linking, detail: Detail) -> usize {
+    let is_whole = linking != Linking::Program
+        || detail.inlines
+        || detail.debug
+        || program.has_private_instances
+        || !program.offers.is_empty();
+    let bodies = program.own_functions.iter().filter_map(|&id| program.bodies[id].as_ref());
+    let nodes: usize = bodies.map(|body| body.nodes.len()).sum();
+    if is_whole { 1 } else { (nodes / NODES_IN_A_UNIT).min(program.own_functions.len()).next_power_of_two() }
+}
+
+/// The exports of a module, and whatever the bodies that others may borrow mention. Only its own text decides.
+fn shared_names<'g>(inquiry: &Inquiry<'g>, detail: Detail) -> FxHashSet<&'g str> {
+    let (tree, summary) = (inquiry.own_tree(), inquiry.own_summary());
+    let mentions = |decl: &'g Decl| {
+        let body = decl.function().and_then(|function| function.borrowable.as_ref());
+        let body = body.filter(|body| body.is_generic || detail.inlines);
+        body.into_iter().flat_map(|body| &body.mentions).map(|&span| tree.text(span))
+    };
+    let mut waiting: Vec<_> = tree.decls.iter().filter(|decl| decl.is_method()).flat_map(mentions).collect();
+    let exports = tree.decls.iter().filter(|decl| decl.is_exported && !decl.is_method());
+    waiting.extend(exports.map(|decl| tree.text(decl.name)));
+    let mut names = FxHashSet::default();
+    while let Some(name) = waiting.pop() {
+        if names.insert(name) {
+            waiting
+                .extend(summary.find(Namespace::Function, name).iter().flat_map(|it| mentions(&tree.decls[it.decl])));
+        }
+    }
+    names
+}
+
+struct Namer<'a, 'g> {
+    program: &'a Program,
+    inquiry: &'a mut Inquiry<'g>,
+    linking: Linking,
+    unit_count: usize,
+    /// The module's own names that other Units may refer to.
+    shared_names: FxHashSet<&'g str>,
+    /// The declaration that each bare name stands for, or `None` for C's.
+    bare_names: FxHashMap<&'a str, Option<Def>>,
+}
+
+impl<'a> Namer<'a, '_> {
+    fn function(&mut self, id: FunctionId) -> Result<LinkName, Diagnostic> {
+        let (program, function) = (self.program, &self.program.functions[id]);
+        match &function.origin {
+            Origin::Foreign => self.bare(&function.name, None),
+            Origin::Initialiser => {
+                let (name, module) = (&function.name, &program.home.module.name);
+                let (symbol, linkage) = match self.linking {
+                    Linking::Program => (format_compact!("{module}::{name}"), Linkage::Hidden),
+                    Linking::Alone => (format_compact!("{module}::{name}"), Linkage::Internal),
+                    Linking::Appended(start) => (format_compact!("{module}::{name}.{start}"), Linkage::Hidden),
+                };
+                Ok(LinkName { symbol, linkage, unit: Some(self.unit_of(name)) })
+            }
+            Origin::Declared { def, full_name, is_copied: true } => {
+                let is_private = program.has_private_instances || self.linking != Linking::Program;
+                Ok(self.qualified(*def, full_name, if is_private { Linkage::Internal } else { Linkage::Shared }))
+            }
+            Origin::Declared { def, full_name, .. } => {
+                let mut link = self.declared(*def, Namespace::Function, &function.name, full_name)?;
+                if link.linkage == Linkage::Imported && program.bodies[id].is_some() {
+                    link.linkage = Linkage::Inlinable;
+                }
+                Ok(link)
+            }
+        }
+    }
+
+    fn global(&mut self, id: GlobalId) -> Result<LinkName, Diagnostic> {
+        let global = &self.program.globals[id];
+        // `var` is reserved, so no function has this name.
+        let full_name = format_compact!("var.{}", global.name);
+        match global.def {
+            None => self.bare(&global.name, None),
+            Some(def) if library::contains(def.module) => Ok(self.qualified(def, &full_name, Linkage::Shared)),
+            Some(def) => self.declared(def, Namespace::Variable, &global.name, &full_name),
+        }
+    }
+
+    fn is_own(&self, def: Def) -> bool {
+        def.module == self.inquiry.module()
+    }
+
+    /// A declaration is placed by its name, so that a new one moves no other.
+    fn unit_of(&self, name: &str) -> usize {
+        FxBuildHasher.hash_one(name) as usize % self.unit_count
+    }
+
+    fn qualified(&self, def: Def, name: &str, linkage: Linkage) -> LinkName {
+        LinkName { symbol: format_compact!("{}::{name}", self.inquiry.identity(def.module).name), linkage, unit: None }
+    }
+
+    /// For what exactly one module defines.
+    fn declared(
+        &mut self,
+        def: Def,
+        namespace: Namespace,
+        name: &'a str,
+        full_name: &str,
+    ) -> Result<LinkName, Diagnostic> {
+        let (decl, is_own) = (self.inquiry.decl(def), self.is_own(def));
+        let mut is_exported = || {
+            let namesakes = self.inquiry.find(Scope::Own, def.module, namespace, name);
+            decl.is_exported || namesakes.iter().filter_map(|it| it.def()).any(|it| self.inquiry.decl(it).is_exported)
+        };
+        let is_exported = self.linking == Linking::Alone && is_exported();
+        let is_shared = || decl.is_method() || self.shared_names.contains(name) || self.unit_count > 1;
+        let linkage = match self.linking {
+            Linking::Alone if !is_own && is_exported => return self.bare(name, Some(def)),
+            Linking::Alone if !is_own => {
+                // Compiled alone, that module was named after its file.
+                let stem = self.inquiry.identity(def.module).name.rsplit('.').next().unwrap_or_default();
+                return Ok(LinkName {
+                    symbol: format_compact!("{stem}::{full_name}"),
+                    linkage: Linkage::Foreign,
+                    unit: None,
+                });
+            }
+            _ if !is_own => return Ok(self.qualified(def, full_name, Linkage::Imported)),
+            Linking::Appended(start) if decl.span.start < start => {
+                return Ok(self.qualified(def, full_name, Linkage::Imported));
+            }
+            Linking::Appended(_) => Linkage::Hidden,
+            Linking::Alone if is_shared() && !is_exported => Linkage::Hidden,
+            Linking::Program if is_shared() || name == "main" || is_test(name) => Linkage::Hidden,
+            Linking::Alone | Linking::Program => Linkage::Internal,
+        };
+        Ok(LinkName { unit: Some(self.unit_of(name)), ..self.qualified(def, full_name, linkage) })
+    }
+
+    /// A name without a module, which must then mean one thing only.
+    fn bare(&mut self, name: &'a str, def: Option<Def>) -> Result<LinkName, Diagnostic> {
+        let first = *self.bare_names.entry(name).or_insert(def);
+        // C's name may well lead back to an alias of this very module.
+        if first == def || [first, def].into_iter().flatten().all(|def| self.is_own(def)) {
+            return Ok(LinkName { symbol: name.into(), linkage: Linkage::Foreign, unit: None });
+        }
+        let message = format!("two things named `{name}` are used, and a file compiled alone knows both by that name");
+        let excerpt = |def| self.inquiry.nodes(def).source.excerpt(self.inquiry.decl(def).name);
+        let excerpts = [first, def].into_iter().flatten().map(excerpt);
+        let error = excerpts.fold(Diagnostic::error(message), |error, excerpt| error.related(excerpt, "one is here"));
+        Err(error.help("rename one, or build the whole program with `--emit exe`"))
+    }
+}
