@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use self::files_read::{has_assembler_directive, prerequisites, was_written};
 use self::side_files::SideFiles;
 use super::flags::Flag;
-use super::footprint::{Request, portable};
+use super::footprint::{Preprocessing, portable};
 use super::messages;
 use super::settings::{Settings, route};
 use crate::cache::{Inputs, Key, Stamp, Store};
@@ -67,7 +67,7 @@ pub struct Compiled {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Outcome {
+struct StoredResult {
     object: Key,
     /// As the compiler wrote them, with relative paths.
     messages: String,
@@ -78,14 +78,14 @@ struct Outcome {
 struct Attempt {
     /// `None` if the source has errors.
     bytes: Option<Vec<u8>>,
-    outcome: Outcome,
+    outcome: StoredResult,
     inputs: Inputs,
     /// A file that the compiler read may have been written meanwhile.
     is_unsettled: bool,
 }
 
 /// One source, with all that decides its object.
-pub(super) struct Job<'a> {
+pub(super) struct Compilation<'a> {
     pub toolchain: &'a Toolchain,
     pub root: &'a Path,
     pub flags: Vec<Flag>,
@@ -148,7 +148,7 @@ impl Compiler<'_> {
         })
     }
 
-    fn job<'a>(&'a self, source: &'a Path, settings: &'a Settings) -> Job<'a> {
+    fn job<'a>(&'a self, source: &'a Path, settings: &'a Settings) -> Compilation<'a> {
         // As in a position-independent executable, a function may be inlined though others can see it.
         let visibility = if self.hides_symbols { "-fvisibility=hidden" } else { "-fno-semantic-interposition" };
         let flags =
@@ -161,7 +161,7 @@ impl Compiler<'_> {
         };
         let (toolchain, root, source) = (self.toolchain, settings.root.as_path(), CSource::File(source, None));
         let has_debug_information = flags.iter().any(Flag::is_debug);
-        Job { toolchain, root, flags, source, debug_root: has_debug_information.then_some(debug_root) }
+        Compilation { toolchain, root, flags, source, debug_root: has_debug_information.then_some(debug_root) }
     }
 }
 
@@ -176,16 +176,16 @@ fn is_option(word: &OsStr) -> bool {
     word.as_encoded_bytes().starts_with(b"-")
 }
 
-impl Job<'_> {
+impl Compilation<'_> {
     pub fn run(&self, store: &Store) -> Compiled {
         let (path, text) = self.source.parts();
         let debug_root = self.debug_root.as_ref().map(|root| root.as_os_str());
         let places = (portable(path, self.root), debug_root, self.source.object().map(Path::as_os_str));
         let key = Key::of(&("C object", self.toolchain.identity(), places, text));
-        let request = Request::new(key, self.root, &self.flags, self.toolchain.include_folders());
+        let request = Preprocessing::new(key, self.root, &self.flags, self.toolchain.include_folders());
         let mut inputs = Inputs::default();
         let recalled = request.recall(store, &mut inputs);
-        let outcome = recalled.as_ref().ok().and_then(|&key| store.get_value::<Outcome>(key));
+        let outcome = recalled.as_ref().ok().and_then(|&key| store.get_value::<StoredResult>(key));
         if let Some((bytes, outcome)) = outcome.and_then(|outcome| Some((store.get(outcome.object)?, outcome))) {
             return self.conclude(Attempt { bytes: Some(bytes), outcome, inputs, is_unsettled: false });
         }
@@ -218,7 +218,7 @@ impl Job<'_> {
         Compiled { result, warnings, inputs, headers, side_files, was_compiled: false, reason: None }
     }
 
-    fn attempt(&self, request: &Request, store: &Store) -> Result<Attempt> {
+    fn attempt(&self, request: &Preprocessing, store: &Store) -> Result<Attempt> {
         let mut inputs = Inputs::default();
         let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;
         let object = self.source.object().map_or_else(|| scratch.path().join("object.o"), Path::to_owned);
@@ -255,7 +255,7 @@ impl Job<'_> {
             let messages = if messages.is_empty() { output.status.to_string() } else { messages };
             return Ok(Attempt {
                 bytes: None,
-                outcome: Outcome { messages, ..Outcome::default() },
+                outcome: StoredResult { messages, ..StoredResult::default() },
                 inputs,
                 is_unsettled,
             });
@@ -264,7 +264,7 @@ impl Job<'_> {
         let bytes = fs_err::read(&object).context("the C compiler wrote no object")?;
         let is_systems = |path: &Path| self.toolchain.include_folders().iter().any(|folder| path.starts_with(folder));
         let headers = files.iter().map(|(path, _)| path).filter(|path| *path != start && !is_systems(path));
-        let outcome = Outcome {
+        let outcome = StoredResult {
             object: Key::of_bytes(&bytes),
             messages,
             headers: headers.map(|path| portable(path, self.root).to_owned()).collect(),

@@ -35,7 +35,7 @@ pub enum Family {
     Clang,
 }
 
-pub struct Dialect {
+pub struct CompilerDialect {
     pub family: Family,
     /// For libclang.
     pub arguments: Vec<String>,
@@ -44,7 +44,7 @@ pub struct Dialect {
     pub has_microsoft_calls: bool,
 }
 
-impl Dialect {
+impl CompilerDialect {
     pub fn new(header: &Preprocessed, flags: &[Flag]) -> Self {
         let family = match header.number("__clang__") {
             Some(_) => Family::Clang,

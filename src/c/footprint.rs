@@ -26,7 +26,7 @@ pub struct Footprint {
 }
 
 /// A preprocessing job. `key` covers everything about it but the files.
-pub struct Request {
+pub struct Preprocessing {
     pub key: Key,
     pub root: PathBuf,
     /// Every folder that is searched for headers, in no particular order.
@@ -38,7 +38,7 @@ pub fn portable<'p>(path: &'p Path, root: &Path) -> &'p OsStr {
     path.strip_prefix(root).unwrap_or(path).as_os_str()
 }
 
-impl Request {
+impl Preprocessing {
     pub fn new(key: Key, root: &Path, flags: &[Flag], system_folders: &[PathBuf]) -> Self {
         // A file named by `-include` is first looked for in the compiler's own folder.
         let folders = flags.iter().filter_map(|flag| flag.folder().or(flag.is_prelude().then_some(root)));
@@ -175,14 +175,14 @@ impl Footprint {
 }
 
 /// A header's name in a directive, whether or not the directive is active.
-struct Mention<'t> {
+struct IncludedName<'t> {
     name: &'t OsStr,
     is_quoted: bool,
     /// Rather than tested for, or made the value of a macro.
     is_included: bool,
 }
 
-fn mentions(text: &[u8]) -> Vec<Mention<'_>> {
+fn mentions(text: &[u8]) -> Vec<IncludedName<'_>> {
     let mut found = Vec::new();
     for hash in memchr::memchr_iter(b'#', text) {
         let rest = text[hash + 1..].trim_ascii_start();
@@ -200,7 +200,7 @@ fn mentions(text: &[u8]) -> Vec<Mention<'_>> {
             let is_tested =
                 line[..open].trim_ascii_end().ends_with(b"(") && memchr::memmem::find(line, b"__has_").is_some();
             if is_included || is_tested || after[..length].ends_with(b".h") {
-                found.push(Mention { name: OsStr::from_bytes(&after[..length]), is_quoted, is_included });
+                found.push(IncludedName { name: OsStr::from_bytes(&after[..length]), is_quoted, is_included });
             }
             if is_included {
                 break;

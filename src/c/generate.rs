@@ -59,7 +59,7 @@ pub fn generate_header(
     records: &[(RecordName, Record)],
 ) -> String {
     let mut writer =
-        Writer { layouts: records.iter().map(|(name, record)| (name, record)).collect(), ..Default::default() };
+        HeaderWriter { layouts: records.iter().map(|(name, record)| (name, record)).collect(), ..Default::default() };
     // Symbols have the first claim to their names.
     let (symbols, others): (Vec<_>, Vec<_>) = exports
         .iter()
@@ -113,7 +113,7 @@ impl Export {
 }
 
 #[derive(Default)]
-struct Writer<'a> {
+struct HeaderWriter<'a> {
     /// The records that are yet to be defined.
     layouts: FxHashMap<&'a RecordName, &'a Record>,
     record_names: FxHashMap<&'a RecordName, String>,
@@ -123,7 +123,7 @@ struct Writer<'a> {
     intrusive: FxHashSet<String>,
 }
 
-impl Writer<'_> {
+impl HeaderWriter<'_> {
     fn claim(&mut self, name: &str, is_intrusive: bool) -> String {
         let name = free(name, &self.taken);
         self.taken.insert(name.clone());

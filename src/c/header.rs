@@ -13,24 +13,24 @@ use serde::{Deserialize, Serialize};
 use super::agreement::{self, Refusals};
 use super::clang::Libclang;
 use super::compile::CompiledObject;
-use super::convert::{Names, Parsed};
+use super::convert::{HeaderNames, Parsed};
 use super::declaration::{Declaration, Record, RecordName, Shim};
-use super::dialect::Dialect;
+use super::dialect::CompilerDialect;
 use super::preprocess::{Preprocessed, Setup};
 use crate::cache::{Inputs, Key, PYXC_BUILD, Stamp};
 use crate::diagnostic::{Diagnostic, display_path};
 
 pub struct Header {
-    import: Import,
+    import: FoundHeader,
     fingerprint: Key,
-    names: Names,
+    names: HeaderNames,
     refusals: Refusals,
     included: Vec<OsString>,
     state: Mutex<State>,
 }
 
 /// A header that has been found, and all that is needed to read it.
-pub(super) struct Import {
+pub(super) struct FoundHeader {
     pub path: PathBuf,
     /// Stands for the header and its flags, wherever the tree is.
     pub name: Key,
@@ -67,7 +67,7 @@ struct Answers {
 }
 
 impl Header {
-    pub(super) fn open(import: Import, inputs: &mut Inputs) -> Result<Self, Diagnostic> {
+    pub(super) fn open(import: FoundHeader, inputs: &mut Inputs) -> Result<Self, Diagnostic> {
         let (store, mut state) = (&import.setup.store, State::default());
         // While no file is touched, not even the stored text need be read.
         let shortcut = Key::of(&(import.key(), import.setup.root.as_os_str()));
@@ -212,7 +212,7 @@ impl Header {
     }
 }
 
-impl Import {
+impl FoundHeader {
     fn key(&self) -> Key {
         Key::of(&(PYXC_BUILD, self.name, &self.setup.options, self.setup.toolchain.identity(), &self.libclang))
     }
@@ -227,7 +227,7 @@ impl Import {
     fn parse(&self, text: &Preprocessed, report: &mut HeadersReport) -> Result<Parsed, Diagnostic> {
         report.parsed += 1;
         let shim_prefix = format_compact!("__pyxc_c_{:.12}_", self.name.to_string());
-        Parsed::new(text, Dialect::new(text, &self.setup.flags), self.libclang.clone(), shim_prefix)
+        Parsed::new(text, CompilerDialect::new(text, &self.setup.flags), self.libclang.clone(), shim_prefix)
     }
 
     /// Reads a text that is new, and stores what holds for all questions about it.
@@ -236,7 +236,7 @@ impl Import {
         text: &Preprocessed,
         fingerprint: Key,
         state: &mut State,
-    ) -> Result<(Names, Refusals), Diagnostic> {
+    ) -> Result<(HeaderNames, Refusals), Diagnostic> {
         let parsed = state.parsed.insert(self.parse(text, &mut state.report)?);
         parsed.refusals =
             agreement::judge(&self.setup, &text.code, &parsed.claims()).map_err(|error| self.blamed(error))?;

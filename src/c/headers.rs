@@ -11,7 +11,7 @@ use super::clang::Libclang;
 use super::compile::{CompileOptions, user_flags};
 use super::flags::Flag;
 use super::footprint::portable;
-use super::header::{Header, HeadersReport, Import};
+use super::header::{FoundHeader, Header, HeadersReport};
 use super::preprocess::Setup;
 use super::settings::Settings;
 use crate::cache::{Inputs, Key, PYXC_BUILD, Stamp, Store};
@@ -19,15 +19,15 @@ use crate::diagnostic::{Diagnostic, display_path};
 use crate::toolchain::Toolchain;
 
 type Opened = Result<Arc<Header>, Diagnostic>;
-type Memo<K> = Mutex<FxHashMap<K, Arc<OnceLock<Opened>>>>;
+type OpenedHeaders<K> = Mutex<FxHashMap<K, Arc<OnceLock<Opened>>>>;
 
 pub struct Headers {
     store: Arc<Store>,
     toolchain: Arc<Toolchain>,
     options: CompileOptions,
     libclang: OnceLock<Result<Libclang, Diagnostic>>,
-    by_import: Memo<(String, PathBuf, Key)>,
-    by_request: Memo<(Key, Option<PathBuf>)>,
+    by_import: OpenedHeaders<(String, PathBuf, Key)>,
+    by_request: OpenedHeaders<(Key, Option<PathBuf>)>,
     inputs: Mutex<Inputs>,
 }
 
@@ -92,7 +92,7 @@ impl Headers {
             let libclang = self.libclang.get_or_init(|| self.locate_libclang(inputs)).clone()?;
             let (store, toolchain, options) = (self.store.clone(), self.toolchain.clone(), self.options.clone());
             let setup = Setup { store, toolchain, root: root.to_owned(), options, flags };
-            Header::open(Import { path, name, text, setup, libclang }, inputs).map(Arc::new)
+            Header::open(FoundHeader { path, name, text, setup, libclang }, inputs).map(Arc::new)
         })
     }
 
@@ -116,7 +116,7 @@ fn last_libclang_key() -> Key {
 }
 
 /// Threads that want the same key wait for the first. No other key is held up.
-fn once<K: Eq + Hash>(memo: &Memo<K>, key: K, open: impl FnOnce() -> Opened) -> Opened {
+fn once<K: Eq + Hash>(memo: &OpenedHeaders<K>, key: K, open: impl FnOnce() -> Opened) -> Opened {
     let cell = memo.lock().entry(key).or_default().clone();
     cell.get_or_init(open).clone()
 }

@@ -39,12 +39,12 @@ const VARIABLES: [&str; 19] = [
 ];
 
 #[derive(Serialize, Deserialize)]
-pub struct Answer {
+pub struct PackageFlags {
     cflags: Vec<String>,
     pub libs: Vec<String>,
 }
 
-impl Answer {
+impl PackageFlags {
     pub fn compile_flags(&self) -> Vec<Flag> {
         let current = env::current_dir().unwrap_or_default();
         Flag::parse(&self.cflags).iter().map(|flag| flag.anchored(&current)).collect()
@@ -57,7 +57,7 @@ pub fn query(
     is_static: bool,
     store: &Store,
     inputs: &mut Inputs,
-) -> Result<Answer, Diagnostic> {
+) -> Result<PackageFlags, Diagnostic> {
     let mut consulted = Inputs::default();
     for name in VARIABLES {
         consulted.variable(name);
@@ -71,7 +71,9 @@ pub fn query(
         &consulted,
         env::current_dir().ok().map(PathBuf::into_os_string),
     ));
-    if let Some((answer, consulted)) = store.get_value::<(Answer, Inputs)>(key).filter(|(_, inputs)| inputs.hold()) {
+    if let Some((answer, consulted)) =
+        store.get_value::<(PackageFlags, Inputs)>(key).filter(|(_, inputs)| inputs.hold())
+    {
         inputs.extend(&consulted);
         return Ok(answer);
     }
@@ -87,7 +89,7 @@ pub fn query(
     Ok(answer)
 }
 
-fn ask_afresh(entry: &str, is_static: bool, inputs: &mut Inputs) -> Result<Answer> {
+fn ask_afresh(entry: &str, is_static: bool, inputs: &mut Inputs) -> Result<PackageFlags> {
     let name = env::var_os("PKG_CONFIG").filter(|name| !name.is_empty()).unwrap_or_else(|| "pkg-config".into());
     let program = find_program(Path::new(&name), inputs).with_context(|| {
         format!("`{}` is not installed (on Debian and Ubuntu: `apt install pkgconf`)", name.display())
@@ -120,7 +122,7 @@ fn ask_afresh(entry: &str, is_static: bool, inputs: &mut Inputs) -> Result<Answe
         let options = if is_static { &[option, "--static"][..] } else { &[option] };
         shlex::split(&ask(options, entry)?).context("its answer has an unclosed quote")
     };
-    Ok(Answer { cflags: words("--cflags")?, libs: words("--libs")? })
+    Ok(PackageFlags { cflags: words("--cflags")?, libs: words("--libs")? })
 }
 
 /// The packages in a list such as `a >= 1, b`.

@@ -5,7 +5,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::compile::{CSource, CompileOptions, Compiled, Job};
+use super::compile::{CSource, Compilation, CompileOptions, Compiled};
 use super::flags::Flag;
 use crate::cache::{Inputs, Key, Store};
 use crate::diagnostic::Diagnostic;
@@ -32,9 +32,9 @@ pub struct Preprocessed {
 
 impl Setup {
     /// `extra` flags come last. Warnings are left to the C sources that include the header.
-    pub fn job<'a>(&'a self, options: &CompileOptions, source: CSource<'a>, extra: &[&str]) -> Job<'a> {
+    pub fn job<'a>(&'a self, options: &CompileOptions, source: CSource<'a>, extra: &[&str]) -> Compilation<'a> {
         let flags = [options.flags(), self.flags.clone(), Flag::parse(["-w"].iter().chain(extra))].concat();
-        Job { toolchain: &self.toolchain, root: &self.root, flags, source, debug_root: None }
+        Compilation { toolchain: &self.toolchain, root: &self.root, flags, source, debug_root: None }
     }
 
     pub fn run(&self, text: &str, extra: &[&str]) -> Compiled {

@@ -44,7 +44,7 @@ struct Estimate {
 }
 
 /// An entry, or the draft of one.
-struct Entry {
+struct StoredFile {
     path: PathBuf,
     bytes: u64,
     used: SystemTime,
@@ -145,7 +145,7 @@ impl Store {
         Ok(result)
     }
 
-    fn entries(&self) -> Vec<Entry> {
+    fn entries(&self) -> Vec<StoredFile> {
         files(&self.entries_folder()).collect()
     }
 
@@ -155,7 +155,7 @@ impl Store {
 
     /// When the oldest running build began. Removes the leases of builds that were killed.
     fn oldest_lease(&self) -> Option<SystemTime> {
-        let is_held = |lease: &Entry| {
+        let is_held = |lease: &StoredFile| {
             let held = File::open(&lease.path).is_ok_and(|file| file.try_lock().is_err());
             if !held {
                 let _ = lease.remove();
@@ -166,7 +166,7 @@ impl Store {
     }
 }
 
-impl Entry {
+impl StoredFile {
     /// A draft has none.
     fn key(&self) -> Option<Key> {
         Some(Key(blake3::Hash::from_hex(self.path.file_name()?.as_encoded_bytes()).ok()?.into()))
@@ -178,16 +178,16 @@ impl Entry {
 }
 
 /// Files may vanish during the walk, and are then simply not listed.
-fn files(folder: &Path) -> impl Iterator<Item = Entry> + use<> {
+fn files(folder: &Path) -> impl Iterator<Item = StoredFile> + use<> {
     let found = WalkDir::new(folder).follow_root_links(false).into_iter().flatten();
     found.filter(|file| file.file_type().is_file()).filter_map(|file| {
         let metadata = file.metadata().ok()?;
-        Some(Entry { bytes: disk_space(metadata.len()), used: metadata.modified().ok()?, path: file.into_path() })
+        Some(StoredFile { bytes: disk_space(metadata.len()), used: metadata.modified().ok()?, path: file.into_path() })
     })
 }
 
-fn tally<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Tally {
-    let add = |sum: Tally, entry: &Entry| Tally { entries: sum.entries + 1, bytes: sum.bytes + entry.bytes };
+fn tally<'a>(entries: impl IntoIterator<Item = &'a StoredFile>) -> Tally {
+    let add = |sum: Tally, entry: &StoredFile| Tally { entries: sum.entries + 1, bytes: sum.bytes + entry.bytes };
     entries.into_iter().fold(Tally::default(), add)
 }
 

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::Context;
 
-use super::plan::Plan;
+use super::invocation::Invocation;
 use super::{Argument, Job, Kind, LinkError};
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::toolchain::Toolchain;
@@ -16,21 +16,22 @@ const UNDEFINED: [&str; 3] = ["undefined reference to ", "undefined symbol: ", "
 
 const MOST_LINES_SHOWN: usize = 40;
 
-pub fn link(plan: &Plan) -> Result<(), LinkError> {
-    let job = plan.job;
+pub fn link(invocation: &Invocation) -> Result<(), LinkError> {
+    let job = invocation.job;
     let kind = if job.kind == Kind::Shared { "-shared" } else { "-pie" };
     let mut arguments: Vec<OsString> = vec![kind.into(), "-o".into(), job.draft().into()];
     let for_linker = |options: Vec<OsString>| options.into_iter().flat_map(|it| Argument::for_linker(it).words());
     // Not every driver asks for one by itself.
-    let mut usual = job.link_line(plan.toolchain).into_iter().flat_map(|line| line.before.iter().chain(&line.after));
+    let mut usual =
+        job.link_line(invocation.toolchain).into_iter().flat_map(|line| line.before.iter().chain(&line.after));
     arguments.extend((!usual.any(|word| word.starts_with("--build-id"))).then(|| "-Wl,--build-id".into()));
-    arguments.extend(for_linker(plan.leading_options()));
-    arguments.extend(whole_archives(&plan.bundles));
+    arguments.extend(for_linker(invocation.leading_options()));
+    arguments.extend(whole_archives(&invocation.bundles));
     arguments.extend(job.libraries_and_flags().flat_map(|argument| argument.words()));
-    arguments.extend(for_linker(plan.trailing_options()));
-    match run(job, &mut command(job, plan.toolchain, &arguments)?) {
+    arguments.extend(for_linker(invocation.trailing_options()));
+    match run(job, &mut command(job, invocation.toolchain, &arguments)?) {
         Err(LinkError::Failed(failure)) => {
-            Err(plan.libraries.explain(job, &failure.notes.concat()).unwrap_or(LinkError::Failed(failure)))
+            Err(invocation.libraries.explain(job, &failure.notes.concat()).unwrap_or(LinkError::Failed(failure)))
         }
         result => result,
     }

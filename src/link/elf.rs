@@ -7,10 +7,10 @@ use object::elf::{DT_NEEDED, FileHeader64, SHT_DYNSYM, Sym64};
 use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian, ReadCache, ReadRef, StringTable};
 
-type Header = FileHeader64<LittleEndian>;
+type ElfHeader = FileHeader64<LittleEndian>;
 
-pub fn sections<'a, R: ReadRef<'a>>(file: R) -> object::Result<SectionTable<'a, Header, R>> {
-    Header::parse(file)?.sections(LittleEndian, file)
+pub fn sections<'a, R: ReadRef<'a>>(file: R) -> object::Result<SectionTable<'a, ElfHeader, R>> {
+    ElfHeader::parse(file)?.sections(LittleEndian, file)
 }
 
 /// The names of the libraries that a shared library needs. `None` for any other file, such as a linker script.

@@ -21,13 +21,13 @@ pub struct Libraries {
     /// Those of them that the job adds to the system's.
     own_folders: IndexSet<PathBuf>,
     /// The file of each library on the line, whether the job or the driver names it.
-    found: IndexMap<Wanted, Option<PathBuf>>,
+    found: IndexMap<WantedLibrary, Option<PathBuf>>,
     /// What the shared libraries in the job's own folders need from those folders.
     neighbours: IndexSet<PathBuf>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
-struct Wanted {
+struct WantedLibrary {
     name: String,
     is_static: bool,
 }
@@ -127,7 +127,7 @@ impl Libraries {
     }
 }
 
-impl Wanted {
+impl WantedLibrary {
     fn file_names(&self) -> Vec<String> {
         match self.name.strip_prefix(':') {
             Some(exact) => vec![exact.to_owned()],
@@ -174,12 +174,12 @@ fn passed_on_folders(job: &Job) -> Vec<PathBuf> {
 }
 
 /// Each library on a line, with what the options before it allow.
-fn wanted(line: &[Argument]) -> Vec<Wanted> {
+fn wanted(line: &[Argument]) -> Vec<WantedLibrary> {
     let mut is_static = line.iter().any(|it| it.is_for_executables() && it.asks_for_archives());
     let (mut pushed, mut wanted) = (Vec::new(), Vec::new());
     for argument in line {
         match (argument, argument.word()) {
-            (Argument::Library(name), _) => wanted.push(Wanted { name: name.clone(), is_static }),
+            (Argument::Library(name), _) => wanted.push(WantedLibrary { name: name.clone(), is_static }),
             (_, Some("-Bdynamic" | "-dy" | "-call_shared")) => is_static = false,
             (_, Some("--push-state")) => pushed.push(is_static),
             (_, Some("--pop-state")) => is_static = pushed.pop().unwrap_or(is_static),

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
+use super::invocation::Invocation;
 use super::libraries::{self, Libraries};
-use super::plan::Plan;
 use super::{Job, Kind, LinkError, archive, symbols};
 use crate::cache::{Inputs, Key, Stamp, Store};
 use crate::toolchain::Toolchain;
@@ -36,7 +36,7 @@ pub fn undefined(
     let mut read = Inputs::default();
     let libraries = Libraries::find(&job, toolchain, &mut read);
     let started = Stamp::clock();
-    let result = Plan { job: &job, toolchain, bundles: vec![bundle], libraries, run_paths: Vec::new() }.run();
+    let result = Invocation { job: &job, toolchain, bundles: vec![bundle], libraries, run_paths: Vec::new() }.run();
     read.extend(&libraries::files_read(&job, started));
     // A linker that fails may list nothing.
     for path in job.arguments.iter().filter_map(|it| Some(job.base.join(it.word()?))).filter(|path| path.is_file()) {

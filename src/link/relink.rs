@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::bundle::Bundle;
+use super::invocation::Invocation;
 use super::libraries::Libraries;
-use super::plan::Plan;
 use super::tools::Tools;
 use super::{
     Argument, Fetch, Job, Kind, LinkError, archive, build_id, bundle, driver, libraries, output, patch, run_paths, wild,
@@ -85,7 +85,7 @@ fn write_draft(job: &Job, toolchain: &Toolchain, record: &mut Record) -> Result<
     let libraries = Libraries::find(job, toolchain, &mut record.inputs);
     let run_paths = run_paths::run_paths(job, &libraries)?;
     let started = Stamp::clock();
-    let is_from_wild = Plan { job, toolchain, bundles, libraries, run_paths }.run()?;
+    let is_from_wild = Invocation { job, toolchain, bundles, libraries, run_paths }.run()?;
     let files_read = libraries::files_read(job, started);
     record.inputs.extend(&files_read);
     if is_from_wild {
@@ -102,7 +102,7 @@ impl Record {
     }
 }
 
-impl Plan<'_> {
+impl Invocation<'_> {
     /// Tells whether libwild did it. The driver has the last word on whatever libwild refuses: it knows more kinds of
     /// input, such as objects for link-time optimisation, and it names every undefined symbol.
     pub fn run(&self) -> Result<bool, LinkError> {

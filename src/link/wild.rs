@@ -2,8 +2,8 @@
 
 use std::ffi::OsString;
 
+use super::invocation::Invocation;
 use super::libraries::always_loaded;
-use super::plan::Plan;
 use super::{Argument, build_id, worker};
 use crate::toolchain::LinkLine;
 
@@ -18,40 +18,40 @@ const OPTIONS: [&str; 4] = [
 ];
 
 /// Fails if libwild refuses, or if a path is not UTF-8 and so cannot be passed to it.
-pub fn link(plan: &Plan, line: &LinkLine) -> bool {
-    let mut arguments: Vec<OsString> = vec!["ld".into(), "-o".into(), plan.job.draft().into()];
-    arguments.extend(plan.libraries.folders().iter().flat_map(|folder| ["-L".into(), folder.into()]));
-    arguments.extend(line.before.iter().filter(|word| !word.starts_with("-L")).map(|word| exact(plan, word)));
+pub fn link(invocation: &Invocation, line: &LinkLine) -> bool {
+    let mut arguments: Vec<OsString> = vec!["ld".into(), "-o".into(), invocation.job.draft().into()];
+    arguments.extend(invocation.libraries.folders().iter().flat_map(|folder| ["-L".into(), folder.into()]));
+    arguments.extend(line.before.iter().filter(|word| !word.starts_with("-L")).map(|word| exact(invocation, word)));
     arguments.extend(OPTIONS.map(Into::into));
     arguments.push(build_id::option().into());
     // libwild divides its work only for a pool of its own. Ours waits meanwhile, so the job count is kept.
     arguments.push(format!("--threads={}", rayon::current_num_threads()).into());
-    arguments.extend(plan.leading_options());
+    arguments.extend(invocation.leading_options());
     arguments.push("--whole-archive".into());
-    arguments.extend(plan.bundles.iter().map(Into::into));
+    arguments.extend(invocation.bundles.iter().map(Into::into));
     arguments.push("--no-whole-archive".into());
-    for argument in plan.job.libraries_and_flags() {
+    for argument in invocation.job.libraries_and_flags() {
         if let Argument::Library(name) = argument {
             // libwild heeds only the first mention of a file.
-            let library = exact(plan, &format!("-l{name}"));
-            arguments.extend(if plan.libraries.is_neighbour(&name) {
+            let library = exact(invocation, &format!("-l{name}"));
+            arguments.extend(if invocation.libraries.is_neighbour(&name) {
                 always_loaded(library).into()
             } else {
                 vec![library]
             });
         }
     }
-    arguments.extend(plan.trailing_options());
-    arguments.extend(line.after.iter().map(|word| exact(plan, word)));
+    arguments.extend(invocation.trailing_options());
+    arguments.extend(line.after.iter().map(|word| exact(invocation, word)));
 
     let arguments: Option<Vec<&str>> = arguments.iter().map(|argument| argument.to_str()).collect();
     arguments.is_some_and(|arguments| worker::run_linker(&arguments))
 }
 
 /// Names a library by its file. libwild would prefer a shared library in any folder to an archive in an earlier one.
-fn exact(plan: &Plan, word: &str) -> OsString {
+fn exact(invocation: &Invocation, word: &str) -> OsString {
     let name = word.strip_prefix("-l").filter(|name| !name.starts_with(':'));
-    match name.and_then(|name| plan.libraries.file_of(name)?.file_name()) {
+    match name.and_then(|name| invocation.libraries.file_of(name)?.file_name()) {
         Some(file) => OsString::from_iter(["-l:".as_ref(), file]),
         None => word.into(),
     }

@@ -124,7 +124,7 @@ impl Loader<'_> {
             errors.push(manifest.name.error(format!("`{}` has no source folder", root.name)).help(help));
         }
 
-        let claim = Claim {
+        let claim = FirstRequest {
             asker: root.name.clone(),
             at: manifest.name.at,
             place: Whereabouts::Folder(folder.to_owned()),
@@ -195,7 +195,7 @@ impl Whereabouts {
 }
 
 /// The first request for a package name, which all later ones must agree with.
-struct Claim {
+struct FirstRequest {
     asker: String,
     at: Excerpt,
     place: Whereabouts,
@@ -216,7 +216,7 @@ struct Resolver<'a> {
     loader: Loader<'a>,
     old: &'a Lock,
     new: Lock,
-    claims: BTreeMap<String, Claim>,
+    claims: BTreeMap<String, FirstRequest>,
     packages: IndexVec<PackageId, Package>,
     /// Breadth first, so that the root's requests, the only ones that can grant trust, are the first claims.
     queue: VecDeque<(PackageId, Vec<Dependency>, Option<Checkout>)>,
@@ -243,7 +243,8 @@ impl Resolver<'_> {
         let asker_name = self.packages[asker].name.clone();
         let Some(first) = self.claims.get(&name.value) else {
             let package = self.add(asker, within, dependency, &place).map_err(|errors| self.errors.extend(errors)).ok();
-            self.claims.insert(name.value.clone(), Claim { asker: asker_name, at: origin.at.clone(), place, package });
+            self.claims
+                .insert(name.value.clone(), FirstRequest { asker: asker_name, at: origin.at.clone(), place, package });
             return package;
         };
         let package = first.package?;

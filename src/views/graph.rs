@@ -13,13 +13,13 @@ use crate::modules::{Graph, Target};
 const MAX_DEPTH: usize = 16;
 
 pub struct Imports {
-    nodes: Vec<Node>,
+    nodes: Vec<Vertex>,
     /// Positions in `nodes`, as all indices here are.
     entries: Vec<usize>,
 }
 
 #[derive(Clone)]
-struct Node {
+struct Vertex {
     name: String,
     path: String,
     /// In source order.
@@ -34,7 +34,7 @@ impl Imports {
         let ids = IndexSet::<_>::from_iter(graph.closure(&graph.entries).into_iter().rev());
         let positions = |modules: IndexSet<_>| modules.iter().filter_map(|id| ids.get_index_of(id)).collect();
         let header = |target| if let Target::Header(id) = target { Some(&graph.headers[id].spelling) } else { None };
-        let node = |module: &crate::modules::Module| Node {
+        let node = |module: &crate::modules::Module| Vertex {
             name: module.identity.label().into(),
             path: display_path(module.file.path()),
             imports: positions(module.imported().collect()),
@@ -76,7 +76,7 @@ impl Imports {
             if node.name == name || node.headers.iter().any(|header| header == name) {
                 let mut chain: Vec<usize> = std::iter::successors(Some(index), |&at| importers[at]).collect();
                 chain.reverse();
-                let link = |(step, &at): (usize, &usize)| Node {
+                let link = |(step, &at): (usize, &usize)| Vertex {
                     imports: Vec::from_iter((at != index).then_some(step + 1)),
                     headers: Vec::from_iter((at == index && node.name != name).then(|| name.to_owned())),
                     cycle: None,
@@ -105,7 +105,7 @@ impl Imports {
             // Each open module, how many of its children are shown, and the lines to their left.
             let mut path = vec![(root, 0, String::new())];
             while let Some((parent, shown, margin)) = path.pop() {
-                let Node { imports, headers, .. } = &self.nodes[parent];
+                let Vertex { imports, headers, .. } = &self.nodes[parent];
                 let left = imports.len() + headers.len() - shown;
                 if left == 0 {
                     continue;
@@ -159,8 +159,7 @@ impl Imports {
         for node in &self.nodes {
             node.cycle.into_iter().for_each(|cycle| cycles.entry(cycle).or_default().push(&node.name));
         }
-        let module =
-            |it: &Node| json!({"name": it.name, "path": it.path, "imports": names(&it.imports), "headers": it.headers});
+        let module = |it: &Vertex| json!({"name": it.name, "path": it.path, "imports": names(&it.imports), "headers": it.headers});
         json!({
             "entries": names(&self.entries),
             "modules": Vec::from_iter(self.nodes.iter().map(module)),

@@ -29,7 +29,7 @@ pub fn sentinel() -> Result<Child> {
 }
 
 /// Dropping it ends every process of the group, waits for them, and restores the terminal.
-pub struct Program {
+pub struct RunningProgram {
     sentinel: Child,
     relay: Option<JoinHandle<()>>,
     pid: Option<Pid>,
@@ -37,7 +37,7 @@ pub struct Program {
     terminal: Option<Terminal>,
 }
 
-impl Program {
+impl RunningProgram {
     pub fn start(mut command: Command, sender: Sender<Message>) -> Result<Self> {
         // Orphans become our children, so that they can be waited for.
         process::set_child_subreaper(Some(process::getpid()))?;
@@ -84,7 +84,7 @@ fn relay_keys(sentinel: Pid, terminal: Terminal) {
     }
 }
 
-impl Drop for Program {
+impl Drop for RunningProgram {
     fn drop(&mut self) {
         // The program may have made a group of its own.
         let mut groups = Vec::from_iter(self.pid.into_iter().chain([Pid::from_child(&self.sentinel)]));

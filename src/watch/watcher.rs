@@ -12,7 +12,7 @@ use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM};
 
 use super::message::Message;
 use super::pending::Pending;
-use super::program::Program;
+use super::program::RunningProgram;
 use super::watches::Watches;
 use crate::build::{Event, Outcome, Request, Session, die_of};
 use crate::diagnostic::Diagnostic;
@@ -41,7 +41,7 @@ struct Watcher<'a> {
     pending: Pending,
     sender: Sender<Message>,
     messages: Receiver<Message>,
-    program: Arc<Mutex<Option<Program>>>,
+    program: Arc<Mutex<Option<RunningProgram>>>,
     /// What the last reported build said.
     diagnostics: Vec<Diagnostic>,
     modules: usize,
@@ -67,7 +67,7 @@ pub fn run(session: Session, polls: bool, client: &dyn Client) -> Result<()> {
 }
 
 /// On a thread of its own, so that a long build does not delay the end.
-fn handle_signals(sender: Sender<Message>, program: Arc<Mutex<Option<Program>>>) -> std::io::Result<()> {
+fn handle_signals(sender: Sender<Message>, program: Arc<Mutex<Option<RunningProgram>>>) -> std::io::Result<()> {
     let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGQUIT])?;
     let handle = move || {
         let Some(signal) = signals.forever().next() else { return };
@@ -134,7 +134,7 @@ impl Watcher<'_> {
         };
         let Some(command) = client.follow(outcome, &is_outdated) else { return };
         let mut program = self.program.lock();
-        match Program::start(command, self.sender.clone()) {
+        match RunningProgram::start(command, self.sender.clone()) {
             Ok(started) => *program = Some(started),
             Err(error) => self.client.event(Event::Diagnostic(&error.into())),
         }

@@ -22,7 +22,7 @@ const MAX_LINKS: usize = 40;
 
 /// Why a path matters. One that has several roles takes the last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Role {
+enum Interest {
     /// Or the place for a file or folder that is absent.
     File,
     /// A folder, or the place for one, on the way to an input.
@@ -37,7 +37,7 @@ pub struct Watches {
     /// `None` when polling.
     watcher: Option<notify::Result<RecommendedWatcher>>,
     watched: FxHashSet<PathBuf>,
-    roles: FxHashMap<PathBuf, Role>,
+    roles: FxHashMap<PathBuf, Interest>,
     /// The inputs from which `roles` was derived. Empty once a folder or a link has changed.
     basis: FxHashSet<OsString>,
 }
@@ -93,9 +93,9 @@ impl Watches {
     /// Those above the project, such as the home folder, are busy. They count only for an entry of their own.
     fn folders(&self) -> FxHashSet<PathBuf> {
         let is_above = |path: &Path| self.manifest.parent().is_some_and(|root| root.starts_with(path));
-        let entries = self.roles.iter().filter(|&(path, &role)| role != Role::Ancestor || !is_above(path));
+        let entries = self.roles.iter().filter(|&(path, &role)| role != Interest::Ancestor || !is_above(path));
         let folders: FxHashSet<_> = entries
-            .flat_map(|(path, &role)| path.parent().into_iter().chain((role == Role::Listed).then_some(&**path)))
+            .flat_map(|(path, &role)| path.parent().into_iter().chain((role == Interest::Listed).then_some(&**path)))
             .collect();
         folders.into_iter().filter_map(|folder| folder.ancestors().find(|it| it.is_dir())).map(Path::to_owned).collect()
     }
@@ -118,7 +118,7 @@ impl Watches {
             _ => Cue::Touched,
         };
         let Some(&role) = self.roles.get(path) else {
-            let is_listed = self.roles.get(path.parent()?) == Some(&Role::Listed);
+            let is_listed = self.roles.get(path.parent()?) == Some(&Interest::Listed);
             let is_source = path.extension().is_some_and(|it| it == "pyxc" || it == "c" || it == "h");
             let changes_listing =
                 matches!(kind, EventKind::Create(_) | EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)));
@@ -131,7 +131,7 @@ impl Watches {
             };
         };
         let is_plain = path.symlink_metadata().ok().is_none_or(|metadata| metadata.is_file());
-        if role >= Role::Ancestor || !is_plain {
+        if role >= Interest::Ancestor || !is_plain {
             self.distrust(path);
             return Some(Cue::Doubt);
         }
@@ -139,13 +139,13 @@ impl Watches {
     }
 }
 
-fn roles<'a>(inputs: impl Iterator<Item = &'a Path>) -> FxHashMap<PathBuf, Role> {
+fn roles<'a>(inputs: impl Iterator<Item = &'a Path>) -> FxHashMap<PathBuf, Interest> {
     let mut roles = FxHashMap::default();
     for input in inputs {
         let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
-        let role = if input.is_dir() { Role::Listed } else { Role::File };
+        let role = if input.is_dir() { Interest::Listed } else { Interest::File };
         for path in std::iter::successors(std::path::absolute(input).ok(), follow).take(MAX_LINKS) {
-            let ancestors = path.ancestors().skip(1).map(|ancestor| (ancestor, Role::Ancestor));
+            let ancestors = path.ancestors().skip(1).map(|ancestor| (ancestor, Interest::Ancestor));
             for (path, role) in std::iter::once((&*path, role)).chain(ancestors) {
                 match roles.get_mut(path) {
                     Some(known) => {

@@ -3,7 +3,8 @@
 use clang_sys::*;
 use compact_str::{CompactString, format_compact};
 
-use super::{Parsed, types, unsupported};
+use super::parsed::{Parsed, unsupported};
+use super::types;
 use crate::c::agreement::{Belief, Claim, Subject};
 use crate::c::clang::{Cursor, Ty};
 use crate::c::declaration::Declaration;

@@ -8,7 +8,8 @@ use clang_sys::*;
 use compact_str::{CompactString, format_compact};
 use regex_lite::Regex;
 
-use super::{Parsed, checked, types, unsupported};
+use super::parsed::{Parsed, checked, unsupported};
+use super::types;
 use crate::c::clang::{Cursor, Evaluated, Translation};
 use crate::c::declaration::{Constant, Declaration, Type};
 use crate::diagnostic::Diagnostic;

@@ -161,20 +161,20 @@ pub fn record(ty: Ty, family: Family) -> Option<Record> {
         is_union: ty.declaration().kind() == CXCursor_UnionDecl,
         size: ty.size()?,
         align: ty.align()?,
-        fields: members(ty)?.iter().map(Member::converted).collect(),
+        fields: members(ty)?.iter().map(NamedField::converted).collect(),
         interior: interior::of(ty, family),
         refusal: None,
     })
 }
 
 /// A named field of a record, or of an anonymous member of it.
-pub struct Member<'t> {
+pub struct NamedField<'t> {
     pub field: Cursor<'t>,
     pub bit_offset: u64,
     is_volatile: bool,
 }
 
-impl Member<'_> {
+impl NamedField<'_> {
     fn converted(&self) -> Field {
         let access = if self.is_volatile { Access::Volatile } else { Access::Plain };
         let (name, ty) = (self.field.name(), field_type(self.field).qualified(access.into()));
@@ -182,15 +182,15 @@ impl Member<'_> {
     }
 }
 
-pub fn members(record: Ty) -> Option<Vec<Member>> {
+pub fn members(record: Ty) -> Option<Vec<NamedField>> {
     let mut found = Vec::new();
     for field in record.canonical().fields() {
         let (name, bit_offset, is_volatile) = (field.name(), field.bit_offset()?, field.ty().canonical().is_volatile());
         // Some versions of libclang describe an anonymous member in place of its name.
         if !name.is_empty() && !name.contains(' ') {
-            found.push(Member { field, bit_offset, is_volatile });
+            found.push(NamedField { field, bit_offset, is_volatile });
         } else if field.bit_width().is_none() {
-            found.extend(members(field.ty())?.into_iter().map(|inner| Member {
+            found.extend(members(field.ty())?.into_iter().map(|inner| NamedField {
                 bit_offset: bit_offset + inner.bit_offset,
                 is_volatile: is_volatile || inner.is_volatile,
                 ..inner

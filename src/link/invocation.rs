@@ -9,7 +9,7 @@ use super::libraries::Libraries;
 use crate::toolchain::Toolchain;
 
 /// The link of an executable or a shared library, with its inputs found.
-pub struct Plan<'a> {
+pub struct Invocation<'a> {
     pub job: &'a Job,
     pub toolchain: &'a Toolchain,
     pub bundles: Vec<PathBuf>,
@@ -17,7 +17,7 @@ pub struct Plan<'a> {
     pub run_paths: Vec<OsString>,
 }
 
-impl Plan<'_> {
+impl Invocation<'_> {
     /// The linker's options before the objects, whichever way it is run. The user's own can override them.
     pub fn leading_options(&self) -> Vec<OsString> {
         let mut options = Vec::new();
