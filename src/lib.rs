@@ -32,6 +32,7 @@ mod link;
 // What runs them.
 mod build;
 mod cli;
+mod repl;
 mod testing;
 mod views;
 mod watch;

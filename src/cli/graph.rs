@@ -4,8 +4,9 @@ use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
 
+use super::console;
+use super::context::{Context, Exit};
 use super::project::Selection;
-use super::{Context, Exit, console};
 use crate::build::Session;
 use crate::views::graph::Imports;
 

@@ -6,7 +6,7 @@ use std::process::{Command, ExitCode};
 
 use clap::{Args, ValueHint};
 
-use super::{Context, Exit};
+use super::context::{Context, Exit};
 use crate::build::{BuildFolder, Goal, Outcome, Request, Session};
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::project::LoadOptions;

@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context as _;
-use clap::{Args, CommandFactory, ValueEnum};
+use clap::{Args, ValueEnum};
 
-use super::{Cli, Context, Exit, console, repl};
+use super::console;
+use super::context::{Context, Exit};
 use crate::backend::Output;
 use crate::build::{Emit, Event, Single};
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::project::BackendChoice;
+use crate::repl;
 
 #[derive(Args)]
 #[command(next_help_heading = "Options for files")]
@@ -71,7 +73,7 @@ enum Kind {
 impl Options {
     pub(super) fn run(self, context: &Context) -> Exit {
         if let Some(mistake) = self.misuse() {
-            super::misuse(mistake);
+            context.misuse(mistake);
         }
         let single = Single {
             backend: if self.backend == "llvm" { BackendChoice::Llvm } else { BackendChoice::Auto },
@@ -84,7 +86,10 @@ impl Options {
             libraries: self.libraries,
             library_search: self.library_search,
         };
-        let Some(first) = single.inputs.first() else { return repl::run(&single, context) };
+        let Some(first) = single.inputs.first() else {
+            repl::run(&single, &|| context.workers(), &|event| context.console.event(event))?;
+            return Ok(ExitCode::SUCCESS);
+        };
         let Some(kind) = self.emit else { return run_script(&single, self.arguments, context) };
         let (emit, default): (_, &Path) = match kind {
             Kind::Exe => (None, &first.with_extension("")),
@@ -159,7 +164,7 @@ fn run_script(single: &Single, arguments: Vec<OsString>, context: &Context) -> E
     let script = &single.inputs[0];
     if let Err(error) = script.metadata() {
         let commands =
-            Cli::command().get_subcommands().map(|command| command.get_name().to_owned()).collect::<Vec<_>>();
+            (context.grammar)().get_subcommands().map(|command| command.get_name().to_owned()).collect::<Vec<_>>();
         let error = Diagnostic::error(format!("cannot read `{}`: {error}", script.display()));
         return Err(vec![error.suggest(&script.to_string_lossy(), commands)].into());
     }

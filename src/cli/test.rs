@@ -6,8 +6,8 @@ use std::time::Duration;
 use clap::Args;
 
 use super::console::{self, Console};
+use super::context::{Context, Exit};
 use super::project::{BuildOptions, build_once};
-use super::{Context, Exit};
 use crate::build::{Goal, Outcome};
 use crate::diagnostic::Diagnostic;
 use crate::testing::{Audience, ResultFormat, Suite};

@@ -9,9 +9,10 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, ValueEnum};
 use serde_json::json;
 
+use super::console;
+use super::context::{Context, Exit};
 use super::project::{BuildOptions, conclude};
 use super::test::TestOptions;
-use super::{Context, Exit, console, misuse};
 use crate::build::{Event, Goal, Outcome, Request};
 use crate::diagnostic::display_path;
 use crate::watch::{self, Client};
@@ -54,13 +55,13 @@ enum Mode {
 impl Watch {
     pub(super) fn run(self, given: &ArgMatches, context: &Context) -> Exit {
         if self.mode != Mode::Run && !self.arguments.is_empty() {
-            misuse("arguments after `--` need `pyxc watch run`");
+            context.misuse("arguments after `--` need `pyxc watch run`");
         }
         let test_options = TestOptions::augment_args(clap::Command::default());
         let is_given =
             |option: &clap::Arg| given.value_source(option.get_id().as_str()) == Some(ValueSource::CommandLine);
         if self.mode != Mode::Test && test_options.get_arguments().any(is_given) {
-            misuse("filters and test options need `pyxc watch test`; a program's own arguments go after `--`");
+            context.misuse("filters and test options need `pyxc watch test`; a program's own arguments go after `--`");
         }
         let goal = match self.mode {
             Mode::Build | Mode::Run => Goal::Build,

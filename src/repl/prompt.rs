@@ -1,34 +1,29 @@
-//! The REPL: reads lines, gathers them into items, and runs each behind a checkpoint.
+//! The loop behind the prompt.
 
-mod checkpoint;
-mod input;
-mod item;
-
-use std::process::ExitCode;
-
-use self::checkpoint::Ending;
-use self::input::{Input, Typed};
-use self::item::{Item, Line};
-use super::{Context, Exit};
-use crate::build::{Repl, Single};
+use super::checkpoint::{self, Ending};
+use super::input::{Input, Typed};
+use super::item::{Item, Line};
+use crate::build::{Event, Repl, Report, Single, Workers};
 use crate::diagnostic::Diagnostic;
 
 struct Prompt<'a> {
     repl: Repl,
     input: Input,
-    context: &'a Context,
+    workers: &'a dyn Fn() -> Workers,
+    report: Report<'a>,
     /// The last item failed, so a block straight below it is its own, and goes without another message.
     is_dropping: bool,
 }
 
-pub(super) fn run(options: &Single, context: &Context) -> Exit {
+/// `workers` is asked again after a crash, which leaves only one thread.
+pub fn run(options: &Single, workers: &dyn Fn() -> Workers, report: Report) -> anyhow::Result<()> {
     let mut prompt =
-        Prompt { repl: Repl::new(options, context.workers())?, input: Input::new(), context, is_dropping: false };
+        Prompt { repl: Repl::new(options, workers())?, input: Input::new(), workers, report, is_dropping: false };
     checkpoint::install();
     prompt.read_all()?;
     // The program's `atexit` handlers still need its code.
     std::mem::forget(prompt);
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 impl Prompt<'_> {
@@ -73,15 +68,14 @@ impl Prompt<'_> {
 
     /// An item that fails gives `false` and defines nothing.
     fn attempt(&mut self, text: &[u8]) -> anyhow::Result<bool> {
-        let console = &self.context.console;
-        let Some(candidate) = self.repl.load(text, &|event| console.event(event)) else { return Ok(false) };
+        let Some(candidate) = self.repl.load(text, self.report) else { return Ok(false) };
         if candidate.runs_code() {
             match checkpoint::guard(self.input.is_terminal(), || self.repl.run(&candidate))? {
                 Ending::Returned(result) => result?,
                 Ending::Stopped(signal) => {
-                    self.repl.abandon_workers(self.context.workers());
+                    self.repl.abandon_workers((self.workers)());
                     self.input.start_line();
-                    console.diagnostic(&stopped(signal));
+                    (self.report)(Event::Diagnostic(&stopped(signal)));
                     return self.repl.discard(candidate).map(|()| false);
                 }
             }
