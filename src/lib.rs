@@ -12,7 +12,8 @@ mod toolchain;
 mod project;
 mod syntax;
 
-mod c;
+mod c_compiler;
+mod c_headers;
 mod modules;
 
 mod types;
@@ -21,6 +22,7 @@ mod analysis;
 
 mod elaborate;
 
+mod c_interface;
 mod unit;
 
 mod backend;

@@ -10,7 +10,7 @@ use super::frame::{Bound, Env, Frame};
 use super::index::{Definition, Index};
 use super::memos::{Memo, Memos, Table};
 use super::options::Options;
-use crate::c::declaration::Access;
+use crate::c_headers::declaration::Access;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::modules::{Def, Inquiry, ModuleId};
 use crate::syntax::ast::{Decl, ExprId};

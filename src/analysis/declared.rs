@@ -5,7 +5,7 @@ use std::rc::Rc;
 use compact_str::CompactString;
 use index_vec::{IndexVec, define_index_type};
 
-use crate::c::declaration::Shim;
+use crate::c_headers::declaration::Shim;
 use crate::diagnostic::Span;
 use crate::modules::{Def, HeaderId};
 use crate::types::{Signature, TypeId};

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::declared::{FunctionId, GlobalId, TextId};
 use super::known::Known;
-use crate::c::declaration::Access;
+use crate::c_headers::declaration::Access;
 use crate::diagnostic::{Source, Span};
 use crate::modules::Identity;
 use crate::syntax::Nodes;

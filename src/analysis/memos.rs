@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::declared::{Constant, FunctionId, GlobalId};
 use super::frame::Env;
-use crate::c::declaration::RecordName;
+use crate::c_headers::declaration::RecordName;
 use crate::modules::{Def, HeaderId, Identity, ModuleId, Namespace};
 use crate::types::{RecordId, RecordOrigin, Signature, TypeId};
 

@@ -13,9 +13,10 @@ use super::plan::{dotted_name, modules_in};
 use super::records::{Job, ObjectKeys, Record, imports_digest};
 use super::timeline::Phase;
 use super::workers::map_in_order;
-use super::{Event, Explanation, c_header};
+use super::{Event, Explanation};
 use crate::analysis;
 use crate::backend::{self, Output};
+use crate::c_interface;
 use crate::cache::{Inputs, Key};
 use crate::diagnostic::Diagnostic;
 use crate::elaborate::elaborate;
@@ -188,7 +189,7 @@ impl Stage<'_> {
         };
         let lowered = pipeline.accept(pipeline.timeline.time(Phase::Lower, label, lower))?;
         let library = job.aliases.as_ref().and_then(|aliases| aliases.library.as_ref());
-        let c_header = library.map(|library| c_header::generate(library, &program, &mut inquiry));
+        let c_header = library.map(|library| c_interface::generate(library, &program, &mut inquiry));
         let record = Record {
             text: module.file.digest,
             imports: imports_digest(names, job.module),

@@ -3,7 +3,6 @@
 //! Invariant: any history of edits gives the bytes and diagnostics of a clean build. Three shortcuts skip work
 //! but never decide a result: file stamps (`session`), each module's record (`records`), and the link's own key.
 
-mod c_header;
 mod compile;
 mod events;
 mod folder;

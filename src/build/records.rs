@@ -9,7 +9,7 @@ use serde_bytes::ByteBuf;
 use smallvec::SmallVec;
 
 use crate::analysis::Aliases;
-use crate::c::declaration::Shim;
+use crate::c_headers::declaration::Shim;
 use crate::cache::Key;
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::modules::{HeaderRequest, Lookup, ModuleId, Names, Tag, Target};

@@ -3,7 +3,7 @@
 use super::builder::Elaborator;
 use super::program::{FunctionId, NodeId, NodeKind};
 use crate::analysis::{Known, Meaning};
-use crate::c::declaration::Access;
+use crate::c_headers::declaration::Access;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind};
 use crate::types::TypeId;
 

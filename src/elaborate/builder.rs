@@ -4,7 +4,7 @@ use index_vec::IndexVec;
 
 use super::program::{Block, Body, FunctionId, Home, Local, LocalId, Mentions, Node, NodeId, NodeKind, Stmt, StmtKind};
 use crate::analysis::{Declared, Fact, Facts, Known};
-use crate::c::declaration::Access;
+use crate::c_headers::declaration::Access;
 use crate::diagnostic::Span;
 use crate::syntax::ast::{BinaryOp, ExprId, UnaryOp};
 use crate::syntax::{Nodes, with_stack};

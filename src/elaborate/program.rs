@@ -7,7 +7,7 @@ use index_vec::{IndexVec, define_index_type};
 
 use crate::analysis::Declared;
 pub use crate::analysis::{Function, FunctionId, Global, GlobalId, Home, Local, LocalId};
-use crate::c::declaration::Access;
+use crate::c_headers::declaration::Access;
 use crate::diagnostic::Span;
 use crate::syntax::ast::{BinaryOp, UnaryOp};
 use crate::types::{Position, TypeId, Types};

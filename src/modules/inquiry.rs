@@ -14,8 +14,8 @@ use super::lookup::{Lookup, Question};
 use super::module::{Def, HeaderId, HeaderRequest, Identity, ModuleId, Resolved, Target};
 use super::names::{Answer, Found, Names, Scope};
 use super::summary::{Namespace, Summary};
-use crate::c::Header;
-use crate::c::declaration::RecordName;
+use crate::c_headers::Header;
+use crate::c_headers::declaration::RecordName;
 use crate::syntax::ast::{Decl, DeclId};
 use crate::syntax::{Nodes, Tree};
 

@@ -17,8 +17,8 @@ use super::library;
 use super::module::{Def, HeaderId, ModuleId, Tag, Target};
 use super::reach::Reach;
 use super::summary::{Entry, Namespace};
-use crate::c::Header;
-use crate::c::declaration::Declaration;
+use crate::c_headers::Header;
+use crate::c_headers::declaration::Declaration;
 use crate::syntax::ast::ImportForm;
 use crate::syntax::{Digest, with_stack};
 

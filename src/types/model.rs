@@ -7,7 +7,7 @@ use index_vec::define_index_type;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::c::declaration::{Interior, RecordName};
+use crate::c_headers::declaration::{Interior, RecordName};
 use crate::modules::Def;
 use crate::syntax::ast::RecordKind;
 

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::model::{Signature, Type, TypeId};
 use super::table::Types;
-use crate::c::declaration::{Access, Qualifiers};
+use crate::c_headers::declaration::{Access, Qualifiers};
 use crate::syntax::with_stack;
 
 impl Types {

@@ -6,7 +6,7 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
 use super::model::{Enum, EnumId, Extent, Field, Integer, Record, RecordId, Signature, Type, TypeId};
-use crate::c::declaration::{Access, Qualifiers};
+use crate::c_headers::declaration::{Access, Qualifiers};
 use crate::syntax::with_stack;
 
 #[derive(Clone)]

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::debug::{FunctionDebug, ScopeId, UnitDebug};
-pub use crate::c::declaration::Access;
+pub use crate::c_headers::declaration::Access;
 
 define_index_type! { pub struct SymbolId = u32; }
 define_index_type! { pub struct SignatureId = u32; }

@@ -6,7 +6,7 @@ use crate::analysis::declarations::{Head, Item, Path};
 use crate::analysis::facts::{Arguments, Call, Callee, Fact, Meaning};
 use crate::analysis::frame::{Bound, Context};
 use crate::analysis::index::Definition;
-use crate::c::declaration::Declaration;
+use crate::c_headers::declaration::Declaration;
 use crate::diagnostic::{Diagnostic, Span, counted};
 use crate::modules::{Def, Namespace, library};
 use crate::syntax::ast::{DeclKind, ExprId, ExprKind};

@@ -10,7 +10,7 @@ use crate::analysis::facts::{Fact, Meaning};
 use crate::analysis::frame::{Bound, Context};
 use crate::analysis::index::Definition;
 use crate::analysis::known::{BuiltIn, Known};
-use crate::c::declaration::{Access, Declaration};
+use crate::c_headers::declaration::{Access, Declaration};
 use crate::diagnostic::Diagnostic;
 use crate::modules::Namespace;
 use crate::syntax::ast::{DeclKind, ExprId, ExprKind};

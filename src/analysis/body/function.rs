@@ -4,7 +4,7 @@ use crate::analysis::analyser::Analyser;
 use crate::analysis::declared::FunctionId;
 use crate::analysis::facts::{Body, Facts, Meaning, TopLevel};
 use crate::analysis::frame::{Env, Role};
-use crate::c::declaration::Access;
+use crate::c_headers::declaration::Access;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::modules::Def;
 use crate::syntax::ast::{self, DeclId, DeclKind, Item, ItemKind};

@@ -9,7 +9,7 @@ use crate::analysis::facts::{Fact, Meaning};
 use crate::analysis::frame::Context;
 use crate::analysis::index::Definition;
 use crate::analysis::known::Known;
-use crate::c::declaration::Access;
+use crate::c_headers::declaration::Access;
 use crate::diagnostic::{Diagnostic, Span, counted};
 use crate::modules::{Def, Namespace, library};
 use crate::syntax::ast::{DeclKind, ExprId, ExprKind};

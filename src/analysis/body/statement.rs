@@ -4,7 +4,7 @@ use crate::analysis::analyser::Analyser;
 use crate::analysis::facts::{Fact, Meaning};
 use crate::analysis::frame::{Bound, Construct, Context, Enclosing, Role};
 use crate::analysis::known::BuiltIn;
-use crate::c::declaration::Access;
+use crate::c_headers::declaration::Access;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::modules::{Namespace, library};
 use crate::syntax::ast::{self, Binding, ExprId, ExprKind, Stmt, StmtKind};

@@ -4,7 +4,7 @@ use crate::analysis::analyser::Analyser;
 use crate::analysis::facts::{Fact, Meaning};
 use crate::analysis::frame::Context;
 use crate::analysis::known::Known;
-use crate::c::declaration::Access;
+use crate::c_headers::declaration::Access;
 use crate::diagnostic::Span;
 use crate::modules::Namespace;
 use crate::syntax::ast::{ExprId, ExprKind};

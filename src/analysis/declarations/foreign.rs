@@ -6,7 +6,7 @@ use crate::analysis::analyser::Analyser;
 use crate::analysis::declared::{Constant, FunctionId, Value};
 use crate::analysis::facts::{Fact, Meaning};
 use crate::analysis::memos::RecordState;
-use crate::c::declaration::{self as c, Access, Location};
+use crate::c_headers::declaration::{self as c, Access, Location};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::modules::{HeaderId, Target};
 use crate::syntax::ast::RecordKind;

@@ -6,7 +6,7 @@ use crate::analysis::analyser::Analyser;
 use crate::analysis::frame::Role;
 use crate::analysis::index::Definition;
 use crate::analysis::known::{BuiltIn, Known};
-use crate::c::declaration::{Declaration, Location};
+use crate::c_headers::declaration::{Declaration, Location};
 use crate::diagnostic::Span;
 use crate::modules::{Answer, Def, Found, HeaderId, ModuleId, Namespace, Scope, Target, library};
 use crate::syntax::ast::{DeclKind, ExprId, ExprKind};

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use crate::analysis::analyser::Analyser;
 use crate::analysis::frame::Env;
 use crate::analysis::memos::RecordState;
-use crate::c::declaration::Interior;
+use crate::c_headers::declaration::Interior;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::modules::Def;
 use crate::syntax::ast::RecordKind;

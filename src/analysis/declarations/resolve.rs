@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::lookup::{Item, Path};
 use crate::analysis::analyser::Analyser;
 use crate::analysis::index::Definition;
-use crate::c::declaration::Declaration;
+use crate::c_headers::declaration::Declaration;
 use crate::diagnostic::{Diagnostic, Span, counted};
 use crate::modules::{Def, Namespace};
 use crate::syntax::ast::{DeclKind, ExprId, ExprKind};

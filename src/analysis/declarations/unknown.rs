@@ -3,7 +3,7 @@
 use super::lookup::{Item, Path};
 use crate::analysis::analyser::Analyser;
 use crate::analysis::known::{BuiltIn, Known};
-use crate::c::declaration::Declaration;
+use crate::c_headers::declaration::Declaration;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::modules::{Mention, Namespace, Scope, Target};
 use crate::syntax::ast::ExprId;

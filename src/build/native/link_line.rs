@@ -4,7 +4,7 @@ use anyhow::Result;
 use index_vec::{IndexVec, index_vec};
 
 use crate::build::plan::{Plan, ProductKind};
-use crate::c::Settings;
+use crate::c_compiler::Settings;
 use crate::cache::Inputs;
 use crate::link::{Argument, Job};
 use crate::project::{Package, PackageId};

@@ -10,7 +10,7 @@ use crate::build::Explanation;
 use crate::build::pipeline::Pipeline;
 use crate::build::plan::{Product, ProductKind};
 use crate::build::timeline::Phase;
-use crate::c::{self, CompiledObject, Settings};
+use crate::c_compiler::{self, CompiledObject, Settings};
 use crate::cache::{Inputs, Key};
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::link::{self, Symbols};
@@ -42,9 +42,9 @@ pub fn input_name(entries_before: usize, position: usize) -> String {
 }
 
 /// For C sources and imported headers alike.
-pub fn compile_options(pipeline: &Pipeline) -> c::CompileOptions {
+pub fn compile_options(pipeline: &Pipeline) -> c_compiler::CompileOptions {
     let plan = pipeline.plan;
-    c::CompileOptions { opt_level: plan.opt_level, debug: plan.detail.debug, cpu: plan.cpu.clone() }
+    c_compiler::CompileOptions { opt_level: plan.opt_level, debug: plan.detail.debug, cpu: plan.cpu.clone() }
 }
 
 pub struct Sources<'a> {
@@ -73,7 +73,7 @@ impl<'a> Sources<'a> {
         let toolchain = if sources.is_empty() { return None } else { pipeline.accept(pipeline.toolchain())? };
         let options = compile_options(pipeline);
         let has_library = plan.products.iter().any(is_library);
-        let compiler = c::Compiler {
+        let compiler = c_compiler::Compiler {
             toolchain,
             store: &pipeline.store,
             project_root: &plan.root().folder,
@@ -88,7 +88,7 @@ impl<'a> Sources<'a> {
                 if plan.folder.is_some() || source.path.extension().is_some_and(|it| it.eq_ignore_ascii_case("c")) {
                     let code = source.compile(pipeline, compiler, &mut headers)?;
                     if has_library && !compiler.hides_symbols {
-                        let compiler = c::Compiler { hides_symbols: true, ..compiler };
+                        let compiler = c_compiler::Compiler { hides_symbols: true, ..compiler };
                         hidden_code = Some(source.compile(pipeline, compiler, &mut headers)?);
                     }
                     code
@@ -109,7 +109,8 @@ impl<'a> Sources<'a> {
 
     fn list<'s>(&self, id: PackageId, settings: &'s Settings, inputs: &mut Inputs) -> Vec<Source<'s>> {
         let (plan, package) = (self.pipeline.plan, &self.pipeline.plan.packages[id]);
-        let paths = c::sources(package, inputs).map_err(|errors| self.pipeline.emit(errors)).unwrap_or_default();
+        let paths =
+            c_compiler::sources(package, inputs).map_err(|errors| self.pipeline.emit(errors)).unwrap_or_default();
         let name = |path: &Path| {
             format!("c {} {}", package.name, path.strip_prefix(&package.folder).unwrap_or(path).display())
         };
@@ -133,7 +134,7 @@ impl Source<'_> {
     fn compile(
         &self,
         pipeline: &Pipeline,
-        compiler: c::Compiler,
+        compiler: c_compiler::Compiler,
         headers: &mut Vec<PathBuf>,
     ) -> Option<CompiledObject> {
         let name = display_path(&self.path);

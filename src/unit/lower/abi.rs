@@ -10,7 +10,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::c::declaration::{Class, LARGEST_IN_REGISTERS, Part};
+use crate::c_headers::declaration::{Class, LARGEST_IN_REGISTERS, Part};
 use crate::syntax::with_stack;
 use crate::types::{self, RecordOrigin, Type, TypeId, Types};
 use crate::unit::{Extension, Layout, Parameter, Scalar, Signature};

@@ -5,8 +5,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::compile::{CSource, Compilation, CompileOptions, Compiled};
-use super::flags::Flag;
+use crate::c_compiler::compile::{CSource, Compilation, CompileOptions, Compiled};
+use crate::c_compiler::flags::Flag;
 use crate::cache::{Inputs, Key, Store};
 use crate::diagnostic::Diagnostic;
 use crate::toolchain::Toolchain;

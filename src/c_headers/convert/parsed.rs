@@ -9,11 +9,13 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::types;
-use crate::c::agreement::{Refusals, Subject};
-use crate::c::clang::{Cursor, Libclang, Translation};
-use crate::c::declaration::{Constant, Declaration, Field, Location, Record, RecordName, Shim, Signature, Type};
-use crate::c::dialect::CompilerDialect;
-use crate::c::preprocess::Preprocessed;
+use crate::c_headers::agreement::{Refusals, Subject};
+use crate::c_headers::clang::{Cursor, Libclang, Translation};
+use crate::c_headers::declaration::{
+    Constant, Declaration, Field, Location, Record, RecordName, Shim, Signature, Type,
+};
+use crate::c_headers::dialect::CompilerDialect;
+use crate::c_headers::preprocess::Preprocessed;
 use crate::cache::Key;
 use crate::diagnostic::Diagnostic;
 

@@ -5,9 +5,9 @@ use compact_str::{CompactString, format_compact};
 
 use super::parsed::{Parsed, unsupported};
 use super::types;
-use crate::c::agreement::{Belief, Claim, Subject};
-use crate::c::clang::{Cursor, Ty};
-use crate::c::declaration::Declaration;
+use crate::c_headers::agreement::{Belief, Claim, Subject};
+use crate::c_headers::clang::{Cursor, Ty};
+use crate::c_headers::declaration::Declaration;
 
 /// A record is spelt out once for each of its bit-fields, so a very large one is judged by its other fields.
 const LARGEST_IMAGE: u64 = 1 << 16;

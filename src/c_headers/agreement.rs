@@ -12,9 +12,9 @@ use compact_str::CompactString;
 use object::{Object, ObjectSection, ObjectSymbol};
 use serde::{Deserialize, Serialize};
 
-use super::compile::{CSource, CompileOptions, rejects_cpu};
-use super::messages;
 use super::preprocess::Setup;
+use crate::c_compiler::compile::{CSource, CompileOptions, rejects_cpu};
+use crate::c_compiler::messages;
 use crate::diagnostic::Diagnostic;
 
 /// The name under which the compiler reports the claims, each on the line of its number plus one.

@@ -12,11 +12,11 @@ use serde::{Deserialize, Serialize};
 
 use super::agreement::{self, Refusals};
 use super::clang::Libclang;
-use super::compile::CompiledObject;
 use super::convert::{HeaderNames, Parsed};
 use super::declaration::{Declaration, Record, RecordName, Shim};
 use super::dialect::CompilerDialect;
 use super::preprocess::{Preprocessed, Setup};
+use crate::c_compiler::compile::CompiledObject;
 use crate::cache::{Inputs, Key, PYXC_BUILD, Stamp};
 use crate::diagnostic::{Diagnostic, display_path};
 

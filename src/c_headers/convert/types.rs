@@ -4,9 +4,9 @@ use clang_sys::*;
 use compact_str::{CompactString, format_compact};
 
 use super::interior;
-use crate::c::clang::{Cursor, Ty};
-use crate::c::declaration::{Access, Field, Qualifiers, Record, RecordName, Signature, Type};
-use crate::c::dialect::Family;
+use crate::c_headers::clang::{Cursor, Ty};
+use crate::c_headers::declaration::{Access, Field, Qualifiers, Record, RecordName, Signature, Type};
+use crate::c_headers::dialect::Family;
 use crate::cache::Key;
 
 pub fn convert(ty: Ty) -> Type {

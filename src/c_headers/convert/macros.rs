@@ -10,8 +10,8 @@ use regex_lite::Regex;
 
 use super::parsed::{Parsed, checked, unsupported};
 use super::types;
-use crate::c::clang::{Cursor, Evaluated, Translation};
-use crate::c::declaration::{Constant, Declaration, Type};
+use crate::c_headers::clang::{Cursor, Evaluated, Translation};
+use crate::c_headers::declaration::{Constant, Declaration, Type};
 use crate::diagnostic::Diagnostic;
 
 /// Each line of the function is one question, and an error on it means no.

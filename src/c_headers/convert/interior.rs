@@ -4,9 +4,9 @@
 
 use clang_sys::*;
 
-use crate::c::clang::{Cursor, Ty};
-use crate::c::declaration::{Class, Interior, LARGEST_IN_REGISTERS, Part};
-use crate::c::dialect::Family;
+use crate::c_headers::clang::{Cursor, Ty};
+use crate::c_headers::declaration::{Class, Interior, LARGEST_IN_REGISTERS, Part};
+use crate::c_headers::dialect::Family;
 
 pub fn of(record: Ty, family: Family) -> Interior {
     let mut classifier = Classifier { family, parts: Vec::new() };

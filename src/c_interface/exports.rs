@@ -2,9 +2,9 @@
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::text::{Export, generate_header};
 use crate::analysis::{Constant, Offer, Value};
-use crate::c::declaration as c;
-use crate::c::{Export, generate_header};
+use crate::c_headers::declaration as c;
 use crate::elaborate::program::Program;
 use crate::modules::Inquiry;
 use crate::syntax::ast::RecordKind;

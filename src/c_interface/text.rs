@@ -1,8 +1,8 @@
-//! Writes the header of a pyxc library, for C and C++ callers.
+//! Spells declarations as C.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::declaration::{Access, Constant, Qualifiers, Record, RecordName, Signature, Type};
+use crate::c_headers::declaration::{Access, Constant, Qualifiers, Record, RecordName, Signature, Type};
 
 /// Words that C, C++ or the headers that callers usually include have taken.
 const RESERVED: &str = "EOF NULL alignas alignof and and_eq asm auto bitand bitor bool break case catch char char16_t \

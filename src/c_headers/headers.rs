@@ -8,12 +8,12 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::clang::Libclang;
-use super::compile::{CompileOptions, user_flags};
-use super::flags::Flag;
-use super::footprint::portable;
 use super::header::{FoundHeader, Header, HeadersReport};
 use super::preprocess::Setup;
-use super::settings::Settings;
+use crate::c_compiler::Settings;
+use crate::c_compiler::compile::{CompileOptions, user_flags};
+use crate::c_compiler::flags::Flag;
+use crate::c_compiler::footprint::portable;
 use crate::cache::{Inputs, Key, PYXC_BUILD, Stamp, Store};
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::toolchain::Toolchain;

@@ -13,14 +13,14 @@ use crate::project::{Located, Package, PackageId};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
-    pub(super) package: String,
+    pub package: String,
     /// The compiler runs here, so that no object mentions where the tree is.
-    pub(super) root: PathBuf,
+    pub root: PathBuf,
     pub(super) is_git: bool,
     /// Paths in them are absolute. One that moves with the tree begins with `root`, even if `..` follows.
-    pub(super) flags: Vec<Flag>,
+    pub flags: Vec<Flag>,
     /// Tells these settings from others within one build.
-    pub(super) identity: Key,
+    pub identity: Key,
     /// What pkg-config asks of the linker for each of this package's own entries.
     pub link_words: Vec<Located<Vec<String>>>,
 }

@@ -3,9 +3,6 @@
 //! Invariant: an object is stored under the hash of its own bytes, and is tied to its source only if no file that
 //! the compiler read was written while it ran.
 
-mod files_read;
-mod side_files;
-
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::io::{Seek, Write};
@@ -17,12 +14,12 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use self::files_read::{has_assembler_directive, prerequisites, was_written};
-use self::side_files::SideFiles;
+use super::files_read::{has_assembler_directive, prerequisites, was_written};
 use super::flags::Flag;
 use super::footprint::{Preprocessing, portable};
 use super::messages;
 use super::settings::{Settings, route};
+use super::side_files::{self, SideFiles};
 use crate::cache::{Inputs, Key, Stamp, Store};
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::toolchain::Toolchain;
@@ -85,7 +82,7 @@ struct Attempt {
 }
 
 /// One source, with all that decides its object.
-pub(super) struct Compilation<'a> {
+pub struct Compilation<'a> {
     pub toolchain: &'a Toolchain,
     pub root: &'a Path,
     pub flags: Vec<Flag>,
@@ -95,20 +92,20 @@ pub(super) struct Compilation<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum CSource<'a> {
+pub enum CSource<'a> {
     /// With the path to compile it to, if that matters.
     File(&'a Path, Option<&'a Path>),
     Generated(&'a str),
 }
 
 impl CompileOptions {
-    pub(super) fn flags(&self) -> Vec<Flag> {
+    pub fn flags(&self) -> Vec<Flag> {
         let cpu = self.cpu.as_ref().map(|cpu| format!("-march={cpu}"));
         Flag::parse([Some(format!("-O{}", self.opt_level)), self.debug.then(|| "-g".into()), cpu].iter().flatten())
     }
 
     /// LLVM may know a processor that an older C compiler does not. Generic code runs on it too.
-    pub(super) fn run(&self, compile: impl Fn(&Self) -> Compiled) -> Compiled {
+    pub fn run(&self, compile: impl Fn(&Self) -> Compiled) -> Compiled {
         let compiled = compile(self);
         if self.cpu.is_some() && compiled.result.as_ref().is_err_and(|error| rejects_cpu(&error.message)) {
             return compile(&Self { cpu: None, ..*self });
@@ -117,7 +114,7 @@ impl CompileOptions {
     }
 }
 
-pub(super) fn rejects_cpu(message: &str) -> bool {
+pub fn rejects_cpu(message: &str) -> bool {
     message.contains("'-march='") || message.contains("unknown target CPU")
 }
 
@@ -166,7 +163,7 @@ impl Compiler<'_> {
 }
 
 /// The flags of `CC`, `CPPFLAGS` and `CFLAGS`. They come last, so they override the project's.
-pub(super) fn user_flags(toolchain: &Toolchain) -> Vec<Flag> {
+pub fn user_flags(toolchain: &Toolchain) -> Vec<Flag> {
     let current = env::current_dir().unwrap_or_default();
     let flags = Flag::parse(toolchain.command().get_args().skip_while(|word| !is_option(word)));
     flags.iter().map(|flag| flag.anchored(&current)).collect()

@@ -1,7 +1,7 @@
 //! Which C the compiler in use speaks, and how to have libclang speak it too.
 
-use super::flags::Flag;
 use super::preprocess::Preprocessed;
+use crate::c_compiler::flags::Flag;
 
 /// Switches that change how types are laid out or parsed, and that gcc and clang spell alike. Any other that does
 /// is found out by comparing layouts.
