@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Time pyxc's other commands beside the nearest command of a peer, on a small and a large generated program."""
 
-import argparse
 import os
 import re
 import statistics
@@ -12,7 +11,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import CLANG, LLVM, program_path, sh
+from common import CLANG, LLVM, option_parser, sh
 
 ZIG = "zig {} -lc --cache-dir .cache"
 ZIG_CHECK = ZIG.format("build-exe") + " -fno-emit-bin main.zig"
@@ -118,8 +117,7 @@ def spoil(root: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pyxc", default="pyxc", type=program_path)
+    parser = option_parser(__doc__)
     parser.add_argument("--sizes", default="7,400", help="numbers of modules")
     parser.add_argument("--seed", type=int, default=11)
     parser.add_argument("--rounds", type=int, default=3)

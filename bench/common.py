@@ -1,5 +1,6 @@
 """What the benchmark scripts share."""
 
+import argparse
 import os
 import shutil
 import subprocess
@@ -23,3 +24,9 @@ def sh(command: list[str], cwd: Path, env: dict[str, str] | None = None) -> str:
 
 def program_path(name: str) -> str:
     return os.path.abspath(shutil.which(name) or name)
+
+
+def option_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--pyxc", default="pyxc", type=program_path)
+    return parser

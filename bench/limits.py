@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Time cold builds of extreme programs at two sizes, to show that the cost is linear."""
 
-import argparse
 import os
 import subprocess
 import sys
@@ -10,7 +9,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from common import program_path
+from common import option_parser
 
 Files = dict[str, str]
 
@@ -62,9 +61,7 @@ def cold_build(pyxc: str, files: Files, options: list[str]) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pyxc", default="pyxc", type=program_path)
-    args = parser.parse_args()
+    args = option_parser(__doc__).parse_args()
     print("| Cold build of | A tenth | All | A tenth, release | All, release |\n| --- | --: | --: | --: | --: |")
     for name, size, make in SHAPES:
         times = [cold_build(args.pyxc, make(n), options) for options in ([], ["--release"]) for n in (size // 10, size)]

@@ -5,7 +5,6 @@ A program is a project with its twin in `c/`. The release build meets clang -O2 
 build meets clang -O0. They take turns and must print the same. Figures are median wall seconds.
 """
 
-import argparse
 import json
 import shutil
 import statistics
@@ -15,7 +14,7 @@ import time
 import tomllib
 from pathlib import Path
 
-from common import CLANG, ROOT, program_path, sh
+from common import CLANG, ROOT, option_parser, sh
 
 PYXC_OPTIONS = {"release": ["--release"], "dev": []}
 CLANG_OPTIONS = {"release": ["-O2", "-flto=thin", "-fuse-ld=lld"], "dev": ["-O0"]}
@@ -43,8 +42,7 @@ def compare(programs: dict[str, Path], rounds: int) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pyxc", default="pyxc", type=program_path)
+    parser = option_parser(__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--json", type=Path, help="also write the medians here")
     args = parser.parse_args()

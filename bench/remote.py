@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Time release builds of a fresh checkout with an empty local cache, against buildbox-casd on this machine."""
 
-import argparse
 import asyncio
 import contextlib
 import json
@@ -14,7 +13,7 @@ import time
 from pathlib import Path
 
 import genproject
-from common import ROOT, program_path, sh
+from common import ROOT, option_parser, sh
 from report import duration
 
 ROUND_TRIP = 0.05
@@ -50,8 +49,7 @@ def address(listener: socket.socket) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pyxc", default="pyxc", type=program_path)
+    parser = option_parser(__doc__)
     genproject.add_options(parser)
     args = parser.parse_args()
     casd = Path(sh(["scripts/fetch-buildbox"], ROOT).splitlines()[0]) / "buildbox-casd"

@@ -1,14 +1,13 @@
 #!/usr/bin/env python3
 """Print a Markdown table of pyxc's wall time and peak memory as the generated program grows. Figures are medians."""
 
-import argparse
 import statistics
 import tempfile
 import time
 from pathlib import Path
 
 import genproject
-from common import program_path, sh
+from common import option_parser, sh
 from race import Pyxc
 from report import duration
 
@@ -25,8 +24,7 @@ def measure(tool: Pyxc) -> tuple[float, int]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pyxc", default="pyxc", type=program_path)
+    parser = option_parser(__doc__)
     parser.add_argument("--sizes", default="1000,10000", help="numbers of modules")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()

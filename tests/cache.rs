@@ -211,13 +211,18 @@ fn build_held_at_link(project: &Project) -> std::process::Child {
     build
 }
 
+/// Returns once the command has said that it waits.
+fn waiting_for_the_lock(project: &Project, command: &str) -> std::process::Child {
+    let mut waiter = project.command(&[command]).stderr(Stdio::piped()).spawn().unwrap();
+    assert!(BufReader::new(waiter.stderr.as_mut().unwrap()).lines().any(|line| line.unwrap().contains("lock")));
+    waiter
+}
+
 #[test]
 fn a_build_says_that_it_waits_and_a_killed_holder_frees_the_lock() {
     let project = summing(2);
     let mut holder = build_held_at_link(&project);
-    let mut waiter = project.command(&["build"]).stderr(Stdio::piped()).spawn().unwrap();
-    let mut lines = BufReader::new(waiter.stderr.take().unwrap()).lines();
-    assert!(lines.any(|line| line.unwrap().contains("lock")));
+    let mut waiter = waiting_for_the_lock(&project, "build");
     holder.kill().unwrap();
     holder.wait().unwrap();
     let status = waiter.wait().unwrap();
@@ -356,9 +361,7 @@ fn clearing_deletes_only_what_pyxc_made() {
 fn clean_waits_for_a_build_and_leaves_nothing_of_it() {
     let project = summing(2);
     let mut build = build_held_at_link(&project);
-    let mut clean = project.command(&["clean"]).stderr(Stdio::piped()).spawn().unwrap();
-    let mut lines = BufReader::new(clean.stderr.take().unwrap()).lines();
-    assert!(lines.any(|line| line.unwrap().contains("lock")));
+    let mut clean = waiting_for_the_lock(&project, "clean");
     project.write("go", "");
     assert!(build.wait().unwrap().success() && clean.wait().unwrap().success());
     assert!(!project.path("build").exists());

@@ -6,7 +6,6 @@ They take turns and must agree on a checksum. A cell is the median nanoseconds f
 The last column is how many times faster Dict does the insertion, the lookup and the deletion together.
 """
 
-import argparse
 import shutil
 import statistics
 import sys
@@ -16,7 +15,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent))
 
-from common import program_path, sh
+from common import option_parser, sh
 
 PATTERNS = "sequential,strided,random,numbered-text,random-text"
 PHASES = ["Insert", "Look up", "Miss", "Loop", "Delete"]
@@ -42,8 +41,7 @@ def compare(programs: list[Path], pattern: str, count: int, repeats: int) -> lis
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pyxc", default="pyxc", type=program_path)
+    parser = option_parser(__doc__)
     parser.add_argument("--patterns", default=PATTERNS)
     parser.add_argument("--counts", default="1000,10000000")
     parser.add_argument("--repeats", type=int, default=3)
