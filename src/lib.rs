@@ -27,6 +27,7 @@ mod unit;
 
 mod backend;
 mod remote;
+mod sites;
 
 mod jit;
 mod link;

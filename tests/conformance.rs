@@ -46,7 +46,8 @@ fn extract_examples(into: &Path) {
 
 fn check(shared: &Project, case: &Path, options: &[&str]) {
     let entry = if case.is_dir() { case.join("main.pyxc") } else { case.into() };
-    let (expectation, scratch) = (Expectation::of(&entry, case), tempfile::tempdir().unwrap());
+    let (mut expectation, scratch) = (Expectation::of(&entry, case), tempfile::tempdir().unwrap());
+    expectation.is_optimized = options.contains(&"-O2");
     let mut command = shared.command(options);
     command.arg(&entry).current_dir(&scratch);
     if !options.is_empty() {

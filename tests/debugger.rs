@@ -123,11 +123,11 @@ fn optimised_code_keeps_its_lines_and_its_behaviour() {
 }
 
 #[test]
-fn a_single_file_has_dwarf_only_when_asked() {
+fn optimised_code_has_dwarf_only_when_asked() {
     let project = Project::empty();
     project.write("one.pyxc", "def main() -> int:\n    var answer: int = 42\n    return answer - 42\n");
     for level in ["-O0", "-O2"] {
-        for (option, has_dwarf) in [(None, false), (Some("-g"), true)] {
+        for (option, has_dwarf) in [(None, level == "-O0"), (Some("-g"), true)] {
             run(project.command(&["--emit", "exe", level, "one.pyxc"]).args(option)).success();
             let sections = run(project.tool("readelf").args(["--sections", "one"])).success().stdout;
             assert_eq!(sections.contains(".debug_info"), has_dwarf, "{level} {option:?}");

@@ -30,8 +30,7 @@ fn hub_and_spokes(count: usize) -> Project {
     main += "def main():\n    var total = 0\n";
     for at in 0..count - 2 {
         let value = USES.get(at).unwrap_or(&"Counter().up()");
-        // The `assert` keeps it from being inlined into `main`.
-        let body = format!("import hub\nexport def run{at}() -> int:\n    assert True\n    return 1000 + {value}\n");
+        let body = format!("import hub\nexport def run{at}() -> int:\n    return 1000 + {value}\n");
         project.write(&format!("src/part{}/m{at}.pyxc", at / 50), body);
         main += &format!("    total += run{at}()\n");
     }
@@ -79,10 +78,10 @@ fn each_edit_of_a_thousand_modules_does_only_its_own_work() {
     ] {
         let path = format!("src/{file}.pyxc");
         project.replace(&path, old, new);
-        project.build(&[]).did(checked, compiled, compiled > 0);
+        project.build(&[]).did(checked, compiled, true);
         assert_eq!(project.output(), format!("{}\n", total + change), "{new}");
         project.replace(&path, new, old);
-        project.build(&[]).did(checked, 0, compiled > 0);
+        project.build(&[]).did(checked, 0, true);
         assert!(executable(&project) == original);
     }
     copy_tree(&project.root, &project.path("../copy"));
@@ -95,10 +94,11 @@ fn with_release_an_inlined_body_recompiles_its_callers_and_no_others() {
     let project = hub_and_spokes(12);
     let before = project.pyxc(&["run", "--release"]).success().stdout;
     project.replace("src/hub.pyxc", "n + 1", "n + 2");
-    project.build(&["--release", "--explain"]).did(2, 2, true).says("`small` changed in `hub`").says("part0.m3");
+    // The hub, its one caller, and `main`, into which that is inlined in turn.
+    project.build(&["--release", "--explain"]).did(3, 3, true).says("`small` changed in `hub`").says("part0.m3");
     assert_ne!(project.pyxc(&["run", "--release"]).success().stdout, before);
     project.replace("src/hub.pyxc", "export struct", "# A comment.\nexport struct");
-    project.build(&["--release"]).did(1, 0, false);
+    project.build(&["--release"]).did(1, 0, true);
 }
 
 #[test]

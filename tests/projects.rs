@@ -207,7 +207,10 @@ fn files_as_people_save_them_build_the_same_program() {
             );
         }
         project.pyxc(&["build", "--manifest-path", &format!("{folder}/pyxc.toml")]).success();
-        std::fs::read(project.path(&format!("{folder}/build/dev/app"))).unwrap()
+        // Lines and columns may differ, and they are in the executable too.
+        let program = format!("{folder}/build/dev/app");
+        support::run(project.tool("objcopy").args(["-O", "binary", "-j", ".text", &program, "code"])).success();
+        std::fs::read(project.path("code")).unwrap()
     };
     let clean = build("clean", |text| text.into());
     assert!(clean == build("crlf", |text| text.replace('\n', "\r\n").into()));

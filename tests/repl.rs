@@ -27,7 +27,9 @@ fn transcript(project: &Project, options: &[&str], input: &[u8]) -> String {
             number => format!("{before}error on line {number}\n"),
         },
     };
-    text.split_inclusive('\n').map(shorten).collect()
+    // These depend on the size of the stack, and on the C library.
+    let varies = |line: &&str| line.ends_with("more times\n") || line.contains(" of libc.");
+    text.split_inclusive('\n').filter(|line| !varies(line)).map(shorten).collect()
 }
 
 fn assert_sessions(options: &[&str], adapt: impl Fn(&str) -> String, is_chosen: impl Fn(&str) -> bool) {

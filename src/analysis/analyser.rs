@@ -87,6 +87,7 @@ impl<'g> Analyser<'g> {
     pub fn in_frame<T>(&mut self, env: Env<'g>, work: impl FnOnce(&mut Self) -> T) -> (T, Frame<'g>) {
         let outer = std::mem::replace(&mut self.frame, Frame::new(env));
         let result = with_stack(|| work(self));
+        self.refuse_certain_stops();
         for (expr, error) in std::mem::take(&mut self.frame.misfits) {
             self.report(self.span(expr), error);
         }
@@ -171,7 +172,7 @@ impl<'g> Analyser<'g> {
     pub fn home(&mut self, module: ModuleId, nodes: &Nodes, span: Span, name: Span) -> Home {
         let identity =
             self.memos.identities.entry(module).or_insert_with(|| Rc::new(self.inquiry.identity(module).clone()));
-        Home { source: nodes.source.clone(), module: identity.clone(), span, name }
+        Home { source: nodes.source.clone(), module: identity.clone(), span, name, anchor: None }
     }
 
     /// A value that is read from an object of type `ty`.

@@ -13,7 +13,7 @@ use super::declared::{FunctionId, GlobalId, TextId};
 use super::known::Known;
 use crate::c_headers::declaration::Access;
 use crate::diagnostic::{Source, Span};
-use crate::modules::Identity;
+use crate::modules::{Anchor, Identity};
 use crate::syntax::Nodes;
 use crate::syntax::ast::{Binding, ExprId, Stmt};
 use crate::types::TypeId;
@@ -43,9 +43,10 @@ pub struct Home {
     pub source: Arc<Source>,
     pub module: Rc<Identity>,
     /// The whole declaration, and its name.
-    #[allow(dead_code)]
     pub span: Span,
     pub name: Span,
+    /// If it is borrowed from another module's file, in which it may move without a new analysis.
+    pub anchor: Option<Anchor>,
 }
 
 pub struct Local {

@@ -30,7 +30,8 @@ named! {
     Known {
         List "List" Dict "Dict" Set "Set"
 
-        PrintValue "print_value" PrintNothing "print_nothing" Echo "echo" AssertFailed "assert_failed"
+        PrintValue "print_value" PrintNothing "print_nothing" Echo "echo"
+        ReportAssertion "report_assertion" ReportComparison "report_comparison" EndStop "pyxc_end_stop"
         RangeLength "range_length" ArrayContains "array_contains"
 
         Init "__init__" Len "__len__" Contains "__contains__" GetItem "__getitem__" SetItem "__setitem__" Ref "__ref__"

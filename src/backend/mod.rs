@@ -3,19 +3,24 @@
 //! Invariant: the bytes depend only on the Unit and the options, whatever the thread and whatever it compiled
 //! before. Both are in the cache key; a fact read from anywhere else would outlive the next edit.
 
+pub mod code_map;
 mod cpu;
 mod cranelift;
+pub mod editor;
 mod llvm;
 mod pieces;
+mod section;
 mod slots;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::unit::Unit;
+use crate::unit::sites::Lines;
 
 pub use cpu::Cpu;
 pub use llvm::{initialize as initialize_llvm, version as llvm_version};
+pub use section::Section;
 
 /// Where far globals go. Linkers put it after all other data.
 pub const FAR_SECTION: &str = ".lbss";
@@ -57,13 +62,16 @@ impl Backend {
     }
 }
 
-/// LLVM takes over where the chosen back end cannot compile the Unit or write the output.
-pub fn compile(unit: &Unit, options: &Options, output: Output) -> Result<Vec<u8>> {
-    let bytes =
-        if options.backend == Backend::Cranelift && output == Output::Object && options.backend.can_compile(unit) {
-            cranelift::compile(unit)
-        } else {
-            llvm::compile(unit, options, output)
-        };
-    bytes.with_context(|| format!("cannot generate code for `{}`", unit.name))
+/// An object with the map of its code. LLVM takes over where the chosen back end cannot compile the Unit.
+pub fn compile(unit: &Unit, options: &Options) -> Result<Vec<u8>> {
+    let object = match options.backend {
+        Backend::Cranelift if options.backend.can_compile(unit) => cranelift::compile(unit),
+        _ => llvm::compile(unit, options, Output::Object, None),
+    };
+    object.with_context(|| format!("cannot generate code for `{}`", unit.name))
+}
+
+/// Assembly or IR. Nothing can write lines into these later, so with `-g` they need them now.
+pub fn print(unit: &Unit, options: &Options, output: Output, lines: Option<&Lines>) -> Result<Vec<u8>> {
+    llvm::compile(unit, options, output, lines).with_context(|| format!("cannot generate code for `{}`", unit.name))
 }

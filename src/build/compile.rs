@@ -20,9 +20,10 @@ use crate::c_interface;
 use crate::cache::{Inputs, Key};
 use crate::diagnostic::Diagnostic;
 use crate::elaborate::elaborate;
-use crate::modules::{File, Inquiry, Sources, library};
+use crate::modules::{Detail, File, Inquiry, Sources, library};
 use crate::project::PackageId;
 use crate::syntax::parse_deferred;
+use crate::unit::sites::{Lines, SiteTable};
 use crate::unit::{self, LinkageTable, Linking, Unit};
 
 struct Task<'j> {
@@ -126,33 +127,42 @@ impl Stage<'_> {
         let Some(options) = pipeline.plan.codegen.as_ref().filter(|_| !pipeline.has_failed()) else {
             return (Some(record), false);
         };
-        let obtain = |unit: &Unit| {
-            self.dump(unit, options)?;
+        let obtain = |(unit, table): (&Unit, &SiteTable)| {
+            if pipeline.plan.dump_ir {
+                self.dump(unit, options, Some(&self.lines(task.job.module, table)?))?;
+            }
             let order = Order::new(unit, options)?;
             let key = order.key;
             // Nothing will ever ask for this part of a module again.
             if let Linking::Appended(_) = task.job.linking {
-                self.objects.keep(key, backend::compile(unit, options, Output::Object)?);
+                self.objects.keep(key, backend::compile(unit, options)?);
                 return Ok((key, true));
             }
             anyhow::Ok((key, !task.old_objects.contains(&key) && self.objects.obtain_or_defer(order)?))
         };
         let label = self.names.graph[task.job.module].identity.label();
-        let obtained = units.par_iter().map(|unit| pipeline.timeline.time(Phase::Compile, label, || obtain(unit)));
+        let obtained = units
+            .par_iter()
+            .zip(&record.sites)
+            .map(|unit| pipeline.timeline.time(Phase::Compile, label, || obtain(unit)));
         let obtained: Option<Vec<_>> = pipeline.accept(obtained.collect::<Result<_>>());
         record.objects = obtained.as_ref().map(|all| all.iter().map(|(key, _)| *key).collect());
         (Some(record), obtained.into_iter().flatten().any(|(_, compiled)| compiled))
     }
 
-    pub fn dump(&self, unit: &Unit, options: &backend::Options) -> Result<()> {
+    pub fn dump(&self, unit: &Unit, options: &backend::Options, lines: Option<&Lines>) -> Result<()> {
         if self.pipeline.plan.dump_ir {
-            (self.pipeline.report)(Event::Ir(&backend::compile(unit, options, Output::LlvmIr)?));
+            (self.pipeline.report)(Event::Ir(&backend::print(unit, options, Output::LlvmIr, lines)?));
         }
         Ok(())
     }
 
     /// `None` once the errors are reported.
     pub fn lower(&self, job: &Job) -> Option<(Record, Vec<Unit>)> {
+        self.lower_with(job, self.pipeline.plan.detail, !self.pipeline.plan.drops_checks)
+    }
+
+    pub fn lower_with(&self, job: &Job, detail: Detail, has_checks: bool) -> Option<(Record, Vec<Unit>)> {
         let (pipeline, plan, names) = (self.pipeline, self.pipeline.plan, self.names);
         let module = &names.graph[job.module];
         let is_ours = module.identity.package == PackageId::ROOT && !library::contains(job.module);
@@ -164,7 +174,7 @@ impl Stage<'_> {
             aliases: job.aliases.as_ref(),
             from,
             has_main: !matches!(job.linking, Linking::Appended(_)),
-            ..analysis::Options::new(plan.detail, &exporter_of)
+            ..analysis::Options::new(detail, &exporter_of)
         };
         let Some(inquiry) = Inquiry::new(names, job.module) else {
             pipeline.fail();
@@ -184,8 +194,8 @@ impl Stage<'_> {
             return None;
         };
         let lower = || {
-            let table = LinkageTable::new(&program, &mut inquiry, job.linking, plan.detail)?;
-            Ok::<_, Diagnostic>(unit::lower(&program, &table, plan.detail))
+            let table = LinkageTable::new(&program, &mut inquiry, job.linking, detail)?;
+            Ok::<_, Diagnostic>(unit::lower(&program, &table, detail, has_checks))
         };
         let lowered = pipeline.accept(pipeline.timeline.time(Phase::Lower, label, lower))?;
         let library = job.aliases.as_ref().and_then(|aliases| aliases.library.as_ref());
@@ -202,6 +212,7 @@ impl Stage<'_> {
                 .map(|(header, shim)| (names.graph.headers[*header].clone(), shim.clone()))
                 .collect(),
             c_header,
+            sites: lowered.sites,
             objects: None,
         };
         Some((record, lowered.units))

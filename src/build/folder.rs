@@ -93,9 +93,14 @@ impl BuildFolder {
         Ok((path, stamp))
     }
 
-    /// Debug information reaches other packages through `deps/`, so that it holds no path of this machine.
-    pub(super) fn expose_sources(&self, dependencies: &[Package], inputs: &mut Inputs) -> Result<()> {
-        for (name, text) in library::SOURCES {
+    /// Traces and debuggers reach other packages through `deps/`, so that a program holds no path of this machine.
+    pub(super) fn expose_sources(
+        &self,
+        dependencies: &[Package],
+        with_library: bool,
+        inputs: &mut Inputs,
+    ) -> Result<()> {
+        for (name, text) in library::SOURCES.iter().filter(|_| with_library) {
             let (path, stamp) = self.write(format!("deps/{}/{name}.pyxc", library::NAME), text.as_bytes())?;
             inputs.stamped(path, stamp);
         }

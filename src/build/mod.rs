@@ -10,6 +10,7 @@ mod native;
 mod objects;
 mod parallelism;
 mod pipeline;
+mod placing;
 mod plan;
 mod products;
 mod records;

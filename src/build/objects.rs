@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::Event;
 use super::pipeline::Pipeline;
-use crate::backend::{self, Output};
+use crate::backend;
 use crate::cache::{Key, PYXC_BUILD};
 use crate::remote;
 use crate::unit::Unit;
@@ -43,7 +43,7 @@ impl<'u> Order<'u> {
 pub fn compile_request(request: &[u8]) -> Result<Vec<u8>> {
     let (options, unit): (backend::Options, Unit) =
         postcard::from_bytes(request).context("this is not a request of this pyxc")?;
-    backend::compile(&unit, &options, Output::Object)
+    backend::compile(&unit, &options)
 }
 
 impl<'a> Objects<'a> {
@@ -78,10 +78,8 @@ impl<'a> Objects<'a> {
     pub fn obtain(&self, order: Order) -> Result<bool> {
         let stored = self.stored(order.key);
         let is_new = stored.is_none();
-        let generate = || {
-            backend::compile(order.unit, order.options, Output::Object)
-                .inspect(|bytes| self.pipeline.store.put(order.key, bytes))
-        };
+        let generate =
+            || backend::compile(order.unit, order.options).inspect(|bytes| self.pipeline.store.put(order.key, bytes));
         self.keep(order.key, stored.map_or_else(generate, Ok)?);
         Ok(is_new)
     }

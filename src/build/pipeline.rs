@@ -100,6 +100,7 @@ impl<'a> Pipeline<'a> {
                 PYXC_BUILD,
                 &plan.codegen,
                 plan.detail,
+                plan.drops_checks,
                 plan.remote.as_ref().map(|it| it.scope()),
                 self.store.folder().as_os_str(),
             ));

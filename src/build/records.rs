@@ -16,6 +16,7 @@ use crate::modules::{HeaderRequest, Lookup, ModuleId, Names, Tag, Target};
 use crate::syntax::Digest;
 use crate::unit::Linking;
 use crate::unit::entry::Facts;
+use crate::unit::sites::SiteTable;
 
 /// One way of compiling one module. Nearly every module has only the plain one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -56,6 +57,8 @@ pub struct Record {
     pub shims: Vec<(HeaderRequest, Shim)>,
     /// For a library's entry.
     pub c_header: Option<String>,
+    /// One for each Unit.
+    pub sites: Vec<SiteTable>,
     /// `None` if the build only checked, or had already failed.
     pub objects: Option<ObjectKeys>,
 }

@@ -72,7 +72,7 @@ fn meaningless(tree: &Tree) -> impl Iterator<Item = Diagnostic> {
 
 impl Repl {
     pub fn new(options: &Single, workers: Workers) -> Result<Self> {
-        let plan = Single { debug: false, ..options.clone() }.plan(&[std::env::current_dir()?.join("<stdin>")]);
+        let plan = options.jit_plan(&[std::env::current_dir()?.join("<stdin>")]);
         let session = jit::Session::new(&options.libraries, &options.library_search)?;
         let (files, objects, promised) = Default::default();
         let loaded = Loaded { session, files, objects, promised };
@@ -101,6 +101,11 @@ impl Repl {
         let load = |stage: &mut Stage| self.loaded.add(stage, start, &functions);
         let candidate = run_with(plan, &mut self.memory, &sources, &mut self.workers, report, load)?;
         Some(Candidate { declares: !alone.decls.is_empty() || alone.imports().next().is_some(), ..candidate })
+    }
+
+    /// Before an item runs, and after the REPL has set its own handlers.
+    pub fn prepare(&mut self) -> Result<()> {
+        self.loaded.session.prepare_for_item()
     }
 
     pub fn run(&mut self, candidate: &Candidate) -> Result<()> {
@@ -165,6 +170,7 @@ impl Loaded {
 
         let all = [&jobs[..], &runtime].concat();
         let mut parts = stage.module_parts(&all).filter(|_| !stage.pipeline.has_failed())?;
+        parts.push(stage.run_time_part()?);
         parts.retain(|part| !self.objects.contains(&part.key));
         let files = jobs.iter().filter(|job| job.linking == Linking::Program).map(|job| &graph[job.module].file);
         let pin = |file: &File| Some((file.path().to_owned(), (file.stamp, file.tree()?.source.text.clone())));

@@ -133,8 +133,8 @@ impl Session {
         let (store, mut plan, warnings) = self.plan(report)?;
         let folder = BuildFolder::beside(&self.request.manifest);
         let _lock = folder.lock(self.request.profile(), report).map_err(failure)?;
-        if plan.detail.debug {
-            folder.expose_sources(&plan.packages.raw[1..], &mut self.inputs).map_err(failure)?;
+        if plan.codegen.is_some() {
+            folder.expose_sources(&plan.packages.raw[1..], plan.detail.debug, &mut self.inputs).map_err(failure)?;
         }
         let (outcome, diagnostics) = self.run(&mut plan, &store, report, timeline).map_err(failure)?;
         self.is_saved = false;

@@ -13,14 +13,15 @@ use super::records::Job;
 use super::timeline::Timeline;
 use super::{Event, Report, Workers};
 use crate::analysis::{self, Aliases};
-use crate::backend::{self, Cpu, Output};
+use crate::backend::{self, Backend, Cpu, Output};
 use crate::cache::{Inputs, Key, PYXC_BUILD, Store};
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::jit;
 use crate::modules::{Detail, Inquiry, Sources};
 use crate::project::{BackendChoice, LinkSettings, Package};
+use crate::sites::{self, Destination};
 use crate::syntax::{Bodies, Dialect, dump, parse_deferred};
-use crate::unit::Linking;
+use crate::unit::{self, Linking, run_time};
 
 /// What can be made of one file by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,15 +75,26 @@ impl Single {
                 module.into()
             })?;
             pipeline.emit(record.warnings);
-            pipeline.accept(units.iter().try_for_each(|unit| stage.dump(unit, &options)))?;
+            let lines = pipeline.accept(stage.lines(module, &record.sites[0]))?;
+            pipeline.accept(units.iter().try_for_each(|unit| stage.dump(unit, &options, Some(&lines))))?;
             match emit {
-                Emit::Code(Output::Object) if !record.shims.is_empty() => {
-                    let object = pipeline.accept(backend::compile(&units[0], &options, Output::Object))?;
-                    let shims = stage.shim_objects(&record.shims)?.into_iter().map(|(_, object)| object.bytes);
-                    let objects = Vec::from_iter([object].into_iter().chain(shims));
-                    pipeline.accept(crate::link::merge(pipeline.accept(pipeline.toolchain())?, &objects))
+                Emit::Code(Output::Object) => {
+                    let object = pipeline.accept(backend::compile(&units[0], &options))?;
+                    let mut objects = vec![pipeline.accept(sites::place(&object, &lines, Destination::Linker))?];
+                    objects.extend(stage.shim_objects(&record.shims)?.into_iter().map(|(_, object)| object.bytes));
+                    if run_time::is_used_by(&units[0]) {
+                        let options = backend::Options { backend: Backend::Cranelift, ..options.clone() };
+                        objects.extend(stage.objects.get(stage.run_time(&options)?));
+                    }
+                    match objects.len() {
+                        1 => objects.pop(),
+                        _ => pipeline.accept(crate::link::merge(pipeline.accept(pipeline.toolchain())?, &objects)),
+                    }
                 }
-                Emit::Code(output) => pipeline.accept(backend::compile(&units[0], &options, output)),
+                Emit::Code(output) => {
+                    let unit = unit::self_contained(units.into_iter().next()?, &lines);
+                    pipeline.accept(backend::print(&unit, &options, output, Some(&lines)))
+                }
                 Emit::Interface => Some(dump::interface(graph[module].file.tree()?).into()),
                 _ => Some(Vec::from_iter(units.iter().map(ToString::to_string)).join("\n").into()),
             }
@@ -111,7 +123,7 @@ impl Single {
 
     /// Loads the program into this process, ready for `run_main`.
     pub fn load(&self, workers: &mut Workers, report: Report) -> Option<jit::Session> {
-        let mut plan = Self { debug: false, ..self.clone() }.plan(&self.inputs);
+        let mut plan = self.jit_plan(&self.inputs);
         let (name, output, work_folder) = Default::default();
         plan.products.push(Product { kind: ProductKind::Script, name, entries: 0..1, output, work_folder });
         run(&plan, workers, report, |stage| {
@@ -128,7 +140,11 @@ impl Single {
         })
     }
 
-    pub(super) fn plan(&self, sources: &[PathBuf]) -> Plan {
+    pub(super) fn jit_plan(&self, sources: &[PathBuf]) -> Plan {
+        Plan { is_for_jit: true, ..Self { debug: false, ..self.clone() }.plan(sources) }
+    }
+
+    fn plan(&self, sources: &[PathBuf]) -> Plan {
         let entries: Vec<_> = sources.iter().map(|path| real_path(path)).collect();
         let folder =
             entries.first().and_then(|entry| entry.parent()).map_or_else(|| real_path(".".as_ref()), Path::to_owned);

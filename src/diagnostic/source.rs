@@ -91,6 +91,12 @@ impl Source {
         self.line_starts().partition_point(|&start| start <= offset).max(1) as u32
     }
 
+    /// The line that holds `offset`, and all the offsets that it holds.
+    pub fn line_around(&self, offset: u32) -> (u32, Range<u32>) {
+        let (starts, line) = (self.line_starts(), self.line(offset));
+        (line, starts[line as usize - 1]..starts.get(line as usize).copied().unwrap_or(u32::MAX))
+    }
+
     /// The whole of a line, counted from 1, for tools that report no byte offset.
     pub fn line_span(&self, line: u32) -> Span {
         let starts = self.line_starts();

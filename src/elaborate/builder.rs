@@ -169,6 +169,14 @@ impl<'a> Elaborator<'a> {
         self.pointer_into(place, self.ty(place))
     }
 
+    /// As the program takes it, which it may do one past the end of an array.
+    pub fn explicit_address_of(&mut self, place: NodeId) -> NodeId {
+        if let NodeKind::Element { limit: Some(limit), .. } = &mut self.nodes[place].kind {
+            *limit += 1;
+        }
+        self.address_of(place)
+    }
+
     pub fn dereference(&mut self, pointer: NodeId) -> NodeId {
         self.node(NodeKind::Dereference(pointer), self.element_type(pointer))
     }
@@ -215,7 +223,7 @@ impl<'a> Elaborator<'a> {
         self.node(folded.map_or(NodeKind::Unary(op, operand), NodeKind::Constant), ty)
     }
 
-    /// Both operands have one type.
+    /// Both operands have one type, but for a shift's count.
     #[inline]
     pub fn binary(&mut self, op: BinaryOp, left: NodeId, right: NodeId) -> NodeId {
         let ty = if op.is_comparison() { TypeId::BOOL } else { self.ty(left) };

@@ -5,9 +5,9 @@ use indexmap::IndexMap;
 
 use super::builder::Elaborator;
 use super::program::{FunctionId, NodeId, NodeKind, StmtKind};
-use crate::analysis::{Argument, Known};
+use crate::analysis::{Argument, Known, Meaning};
 use crate::diagnostic::Source;
-use crate::syntax::ast::ExprId;
+use crate::syntax::ast::{ExprId, ExprKind};
 use crate::syntax::lex;
 use crate::types::{Type, TypeId};
 
@@ -47,13 +47,30 @@ impl Elaborator<'_> {
     }
 
     pub fn assert(&mut self, condition: ExprId, message: Option<ExprId>) -> NodeId {
-        let (test, quoted) = (self.expr(condition), self.quote(self.syntax.without_parentheses(condition)));
+        let (condition, mut steps) = (self.syntax.without_parentheses(condition), Vec::new());
+        let (report, test, sides) =
+            match (self.implied(condition, Known::ReportComparison), self.syntax[condition].kind) {
+                (Some(report), ExprKind::Binary(op, left, right)) => {
+                    let sides = [left, right].map(|side| {
+                        let value = self.expr(side);
+                        self.remember(value, &mut steps)
+                    });
+                    let test = match self.fact(condition).meaning {
+                        Meaning::Constant(_) => self.expr(condition),
+                        meaning => self.operate(op, sides[0], sides[1], meaning),
+                    };
+                    (report, test, sides.to_vec())
+                }
+                _ => (self.implicit(condition, Known::ReportAssertion), self.expr(condition), Vec::new()),
+            };
         let why = if let Some(message) = message { self.expr(message) } else { self.integer(0, TypeId::TEXT) };
-        let (file, line) = (self.home.module.short_path.clone(), self.syntax.source.line(self.span.start));
-        let arguments = [self.string(&file), self.integer(line.into(), TypeId::INT), self.string(&quoted), why];
-        let failure = self.call_function(self.implicit(condition, Known::AssertFailed), &arguments);
+        let arguments = [vec![self.string(&self.quote(condition)), why], sides].concat();
+        let report = self.call_function(report, &arguments);
+        let stop = self.call_function(self.implicit(condition, Known::EndStop), &[]);
+        let failure = self.sequence(vec![report], stop);
         let nothing = self.node(NodeKind::Sequence(Box::new([])), TypeId::NONE);
-        self.choose(test, nothing, failure)
+        let check = self.choose(test, nothing, failure);
+        self.after(steps, check)
     }
 
     /// An expression's text on one line, without comments, and with one space wherever it had any.

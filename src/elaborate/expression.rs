@@ -94,7 +94,7 @@ impl Elaborator<'_> {
             }
             (ExprKind::Addr(place), _) => {
                 let place = self.expr(place);
-                self.address_of(place)
+                self.explicit_address_of(place)
             }
             (ExprKind::Brackets(entries) | ExprKind::Braces(entries), _) => {
                 self.literal(expr, &syntax[entries], fact.ty)
@@ -104,7 +104,9 @@ impl Elaborator<'_> {
     }
 
     pub fn element(&mut self, base: NodeId, index: NodeId) -> NodeId {
-        self.node(NodeKind::Element { index, base }, self.element_type(base))
+        let field = if let NodeKind::Field(whole, at) = *self.kind(base) { Some((self.ty(whole), at)) } else { None };
+        let limit = self.types.checked_length(self.ty(base), field);
+        self.node(NodeKind::Element { index, base, limit }, self.element_type(base))
     }
 
     /// Of a record, or of the one that a pointer points at.
@@ -118,7 +120,7 @@ impl Elaborator<'_> {
     #[inline]
     pub fn operate(&mut self, op: BinaryOp, left: NodeId, right: NodeId, meaning: Meaning) -> NodeId {
         if let Meaning::Operands(ty) = meaning {
-            let (left, right) = (self.convert(left, ty), self.convert(right, ty));
+            let (left, right) = (self.convert(left, ty), if op.is_shift() { right } else { self.convert(right, ty) });
             return self.binary(op, left, right);
         }
         let [left, right] = [left, right].map(|side| self.decay(side));

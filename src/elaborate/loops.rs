@@ -92,6 +92,9 @@ impl Elaborator<'_> {
             return self.count(start, stop, descends, setup);
         };
         let (step, zero) = (values[2], self.integer(0, ty));
+        if let Some(amount) = self.harmless_step(stop, step) {
+            return self.count_by(start, stop, amount, setup);
+        }
         let is_negated = matches!(self.syntax[arguments[2].value].kind, ExprKind::Unary(UnaryOp::Negate, _));
         let descends = match self.types.integer(ty).is_some_and(|integer| integer.is_signed) {
             true => self.binary(BinaryOp::Less, step, zero),
@@ -105,15 +108,31 @@ impl Elaborator<'_> {
         Iteration { item, step: Some(self.sequence(Vec::from_iter(counting.step), advance)), ..counting }
     }
 
+    /// The step, if constants show that it cannot carry a counter past the end of its type.
+    fn harmless_step(&self, stop: NodeId, step: NodeId) -> Option<i128> {
+        let (&NodeKind::Constant(last), &NodeKind::Constant(amount)) = (self.kind(stop), self.kind(step)) else {
+            return None;
+        };
+        let integer = self.types.integer(self.ty(stop))?;
+        let (last, amount) = (integer.value(last), integer.value(amount));
+        // An unsigned step in the upper half may have been written as a negative one.
+        let is_plain = amount != 0 && amount.abs() <= integer.max() / 2;
+        (is_plain && (integer.min()..=integer.max()).contains(&(last + amount))).then_some(amount)
+    }
+
     /// By ones, from `start` up or down to `stop`.
-    pub fn count(&mut self, start: NodeId, stop: NodeId, descends: bool, mut setup: Vec<NodeId>) -> Iteration {
+    pub fn count(&mut self, start: NodeId, stop: NodeId, descends: bool, setup: Vec<NodeId>) -> Iteration {
+        self.count_by(start, stop, if descends { -1 } else { 1 }, setup)
+    }
+
+    fn count_by(&mut self, start: NodeId, stop: NodeId, step: i128, mut setup: Vec<NodeId>) -> Iteration {
         let ty = self.ty(start);
         let stop = if matches!(self.kind(stop), NodeKind::Local(_)) { stop } else { self.remember(stop, &mut setup) };
-        let (item, one) = (self.temporary(ty), self.integer(1, ty));
+        let (item, amount) = (self.temporary(ty), self.integer(step.abs(), ty));
         setup.push(self.assign(item, start));
         let (is_short, advance) =
-            if descends { (BinaryOp::Greater, BinaryOp::Subtract) } else { (BinaryOp::Less, BinaryOp::Add) };
-        let step = Some(self.update(item, advance, one, Meaning::Operands(ty), false));
+            if step < 0 { (BinaryOp::Greater, BinaryOp::Subtract) } else { (BinaryOp::Less, BinaryOp::Add) };
+        let step = Some(self.update(item, advance, amount, Meaning::Operands(ty), false));
         Iteration { setup, test: self.binary(is_short, item, stop), item, step }
     }
 }

@@ -57,7 +57,6 @@ pub struct Node {
     /// For a place. `ty` is that of its value.
     pub access: Access,
     /// Of the expression or statement that it is made from, in the source of the body's home.
-    #[allow(dead_code)]
     pub span: Span,
 }
 
@@ -75,11 +74,13 @@ pub enum NodeKind {
     Element {
         index: NodeId,
         base: NodeId,
+        /// An index that is not below this stops the program, and so does a negative one.
+        limit: Option<u64>,
     },
     /// A value that is not a place is put in a temporary.
     AddressOf(NodeId),
     Unary(UnaryOp, NodeId),
-    /// Both operands have one type.
+    /// Both operands have one type, but that a shift's count may be any integer.
     Binary(BinaryOp, NodeId, NodeId),
     /// A pointer and an `int`, in either order.
     Advance(NodeId, NodeId),

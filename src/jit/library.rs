@@ -28,6 +28,8 @@ pub fn find_symbol(name: &str) -> Option<usize> {
         // glibc links these into each executable, so only pyxc's own copies can be had.
         "atexit" => libc::atexit as *mut c_void,
         "at_quick_exit" => at_quick_exit as *mut c_void,
+        // ORC gathers no section from all objects, so that of traces is empty: any one address will do.
+        "__start_pyxc_traces" | "__stop_pyxc_traces" => libc::atexit as *mut c_void,
         "pthread_atfork" => libc::pthread_atfork as *mut c_void,
         // SAFETY: the name ends in NUL.
         _ => unsafe { libc::dlsym(libc::RTLD_DEFAULT, CString::new(name).ok()?.as_ptr()) },

@@ -6,6 +6,7 @@
 mod far;
 mod library;
 mod orc;
+mod traces;
 mod unwinder;
 
 use std::ffi::{CString, OsStr, c_char, c_int};
@@ -21,6 +22,7 @@ use object::{LittleEndian, Object as _, ObjectSymbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use orc::{Orc, Tracker};
+pub use traces::TRACES_PREFIX;
 
 define_index_type! { pub struct ObjectHandle = u32; }
 
@@ -30,6 +32,7 @@ pub struct Session {
     objects: IndexVec<ObjectHandle, Object>,
     definitions: FxHashMap<CompactString, Definition>,
     far: far::Addresses,
+    is_watching: bool,
 }
 
 /// The error for names that nothing defines.
@@ -53,6 +56,9 @@ struct Object {
     needs: Vec<(CompactString, bool)>,
     /// Once it is linked.
     tracker: Option<Tracker>,
+    /// The name of its traces, and once that has been looked up, their address instead.
+    traces_name: Option<CompactString>,
+    traces: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -82,6 +88,7 @@ impl Session {
             objects: IndexVec::new(),
             definitions: FxHashMap::default(),
             far: FxHashMap::default(),
+            is_watching: false,
         };
         library::open_shared(Path::new("libm.so.6"))?;
         for name in libraries {
@@ -128,9 +135,12 @@ impl Session {
             vector.push(CString::new(argument.as_ref().as_bytes())?.into_raw().cast_const());
         }
         vector.push(null());
-        // SAFETY: as in `call`. Rust ignores SIGPIPE, but a C program expects a closed pipe to end it.
+        self.announce_traces()?;
+        // SAFETY: as in `call`. Rust ignores a closed pipe and handles faults, but a C program starts with neither.
         let status = unsafe {
-            libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+            for signal in [libc::SIGPIPE, libc::SIGSEGV, libc::SIGBUS] {
+                libc::signal(signal, libc::SIG_DFL);
+            }
             std::mem::transmute::<usize, Main>(address)(arguments.len().try_into()?, vector.leak().as_ptr())
         };
         flush();
@@ -150,6 +160,7 @@ impl Session {
                 offers.push((name, if symbol.is_weak() { Definition::Replaceable(handle) } else { strength(handle) }));
             }
         }
+        let traces_name = offers.iter().map(|(name, _)| name).find(|name| name.starts_with(TRACES_PREFIX)).cloned();
         for (name, offer) in offers {
             let current = self.definitions.entry(name).or_insert(offer);
             if let (Definition::Replaceable(other), Definition::Strong(_)) = (*current, offer)
@@ -158,7 +169,7 @@ impl Session {
                 *current = offer;
             }
         }
-        Ok(self.objects.push(Object { bytes, needs, tracker: None }))
+        Ok(self.objects.push(Object { bytes, needs, traces_name, ..Object::default() }))
     }
 
     fn link(&mut self, symbol: &str) -> Result<()> {

@@ -6,6 +6,7 @@
 //! the answer is `None` and a link follows.
 
 mod frames;
+mod tables;
 
 use std::fs::File;
 use std::mem::offset_of;
@@ -21,6 +22,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Job;
 use frames::Frames;
+use tables::Table;
 
 type Elf<'data, R = &'data [u8]> = ElfFile64<'data, LittleEndian, R>;
 
@@ -44,23 +46,32 @@ pub fn write_draft(job: &Job, edits: &[(Vec<u8>, Vec<u8>)]) -> Option<()> {
 }
 
 fn writes_for<'a, R: ReadRef<'a>>(executable: &Elf<'a, R>, old: &Code, new: &Code) -> Option<Vec<Write>> {
-    let moved = old.moved_symbols(new)?;
+    let (moved, differs) = (old.moved_symbols(new)?, |name: &str| old.contents(name) != new.contents(name));
     let text = executable.section_by_name(".text")?;
     let address = old.address_in(executable)?;
     let offset = text.file_range()?.0 + address.checked_sub(text.address())?;
-    let linked = executable.data().read_bytes_at(offset, old.bytes.len() as u64).ok()?;
-
-    let distances = old.distances(linked)?;
-    // This proves that the linker did nothing to the old code but fill in its fields.
-    (old.relocated(&distances)? == linked).then_some(())?;
-    let mut writes = vec![(offset, new.relocated(&distances)?)];
-    if !Frames::are_equal(&old.file, &new.file) {
+    let mut writes = Vec::new();
+    if differs(".text") {
+        let linked = executable.data().read_bytes_at(offset, old.bytes.len() as u64).ok()?;
+        let distances = old.distances(linked)?;
+        // This proves that the linker did nothing to the old code but fill in its fields.
+        (old.relocated(&distances)? == linked).then_some(())?;
+        writes.push((offset, new.relocated(&distances)?));
+    }
+    for name in tables::NAMES.into_iter().filter(|name| differs(name)) {
+        let [old, new] = [old, new].map(|code| Table::parse(&code.file, name, code.section));
+        writes.push(old?.replace(&new?, executable, address)?);
+    }
+    if differs(".eh_frame") {
         let [old, new] = [old, new].map(|code| Frames::parse(&code.file, code.section));
         writes.extend(old?.replace(&new?, executable, address)?);
     }
+    if moved.is_empty() {
+        return Some(writes);
+    }
 
     let table = executable.section_by_name(".symtab")?.file_range()?.0;
-    let inside = executable.symbols().filter(|it| it.address().wrapping_sub(address) < linked.len() as u64);
+    let inside = executable.symbols().filter(|it| it.address().wrapping_sub(address) < old.bytes.len() as u64);
     let entries: FxHashMap<_, _> = inside.map(|it| ((it.name_bytes().ok(), it.address()), it.index())).collect();
     for (before, after) in moved {
         let entry = entries.get(&(before.name_bytes().ok(), address + before.address()))?;
@@ -70,12 +81,12 @@ fn writes_for<'a, R: ReadRef<'a>>(executable: &Elf<'a, R>, old: &Code, new: &Cod
     Some(writes)
 }
 
-/// An object whose code refers to other things only through relative fields.
 struct Code<'data> {
     file: Elf<'data>,
     section: SectionIndex,
     bytes: &'data [u8],
-    fields: Vec<(usize, Target)>,
+    /// `None` unless all are relative. The code must then stay as it is.
+    fields: Option<Vec<(usize, Target)>>,
 }
 
 type Symbol<'data, 'file> = ElfSymbol64<'data, 'file, LittleEndian>;
@@ -94,22 +105,26 @@ impl<'data> Code<'data> {
             let has_place = !(symbol.is_weak() && symbol.is_undefined());
             (is_relative && has_place).then_some((offset as usize, (index, flags, relocation.addend())))
         };
-        let fields = text.relocations().map(field).collect::<Option<_>>()?;
+        let fields = text.relocations().map(field).collect();
         let (section, bytes) = (text.index(), text.data().ok()?);
         Some(Self { file, section, bytes, fields })
     }
 
-    /// All that decides the layout of the executable, or goes into it outside this code and its unwind table.
+    /// A section and its relocations.
+    fn contents(&self, name: &str) -> [Option<&'data [u8]>; 2] {
+        [name, &format!(".rela{name}")].map(|name| self.file.section_by_name(name)?.data().ok())
+    }
+
+    /// All that decides the layout of the executable, or goes into it outside this code and its tables.
     fn outline(&self) -> impl PartialEq {
         let sections = self.file.sections().map(|section| {
-            let name = section.name_bytes().ok();
-            let size = (name != Some(b".rela.text")).then_some(section.size());
-            let may_change =
-                matches!(name, Some(b".text" | b".rela.text" | b".symtab" | b".eh_frame" | b".rela.eh_frame"));
+            let name = section.name().unwrap_or_default();
+            let (size, subject) = ((name != ".rela.text").then_some(section.size()), name.trim_start_matches(".rela"));
+            let may_change = [".text", ".symtab", ".eh_frame"].contains(&subject) || tables::NAMES.contains(&subject);
             (name, section.flags(), section.align(), size, section.data().ok().filter(|_| !may_change))
         });
         let symbols = self.file.symbols().map(|it| (it.name_bytes().ok(), it.flags(), it.section()));
-        let targets: FxHashSet<_> = self.fields.iter().map(|(_, target)| *target).collect();
+        let targets: FxHashSet<_> = self.fields.iter().flatten().map(|(_, target)| *target).collect();
         (sections.collect::<Vec<_>>(), symbols.collect::<Vec<_>>(), targets)
     }
 
@@ -143,12 +158,16 @@ impl<'data> Code<'data> {
     /// How far each target is from the start of the code, read from the code as it was linked.
     fn distances(&self, linked: &[u8]) -> Option<FxHashMap<Target, i64>> {
         let distance = |offset: usize| Some(i64::from(i32::from_le_bytes(*linked.get(offset..)?.first_chunk()?)));
-        self.fields.iter().map(|&(offset, target)| Some((target, distance(offset)? + offset as i64))).collect()
+        self.fields
+            .as_ref()?
+            .iter()
+            .map(|&(offset, target)| Some((target, distance(offset)? + offset as i64)))
+            .collect()
     }
 
     fn relocated(&self, distances: &FxHashMap<Target, i64>) -> Option<Vec<u8>> {
         let mut bytes = self.bytes.to_vec();
-        for &(offset, target) in &self.fields {
+        for &(offset, target) in self.fields.as_ref()? {
             let value = i32::try_from(distances.get(&target)? - offset as i64).ok()?;
             *bytes.get_mut(offset..)?.first_chunk_mut()? = value.to_le_bytes();
         }

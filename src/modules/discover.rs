@@ -151,13 +151,13 @@ impl Discovery<'_> {
         let path = &self.locations[index].logical;
         let mut copy = 0;
         loop {
-            let (identity, is_in_root) = self.search.identity(path, copy, self.graph.detail.debug);
+            let (identity, is_in_root) = self.search.identity(path, copy);
             let holder = *self.names.entry(identity.name.clone()).or_insert(index);
             if holder == index {
                 return identity;
             }
             let other = &self.locations[holder].logical;
-            if is_in_root && copy == 0 && self.search.identity(other, 0, false).1 {
+            if is_in_root && copy == 0 && self.search.identity(other, 0).1 {
                 let start = |path: &Path| {
                     let bytes = self.sources.read(path).map(|(_, bytes)| bytes).unwrap_or_default();
                     Source::new(path, String::from_utf8_lossy(&bytes).into()).excerpt(0..0)

@@ -13,7 +13,7 @@ use super::library;
 use super::lookup::{Lookup, Question};
 use super::module::{Def, HeaderId, HeaderRequest, Identity, ModuleId, Resolved, Target};
 use super::names::{Answer, Found, Names, Scope};
-use super::summary::{Namespace, Summary};
+use super::summary::{Anchor, Namespace, Summary};
 use crate::c_headers::Header;
 use crate::c_headers::declaration::RecordName;
 use crate::syntax::ast::{Decl, DeclId};
@@ -145,6 +145,10 @@ impl<'g> Inquiry<'g> {
     /// The class or `impl` that a method stands in.
     pub fn owner(&self, def: Def) -> Option<Def> {
         Some(Def { decl: self.decl(def).function()?.owner?, ..def })
+    }
+
+    pub fn anchor(&self, def: Def) -> Anchor {
+        Anchor::new(self.nodes(def), self.decl(def), self.owner(def).map(|owner| self.decl(owner)))
     }
 
     pub fn identity(&self, module: ModuleId) -> &'g Identity {

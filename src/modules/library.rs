@@ -29,7 +29,10 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "intrinsics",
     "memory",
     "sort",
-    "table"
+    "table",
+    "stops",
+    "trace",
+    "frames"
 ];
 pub const COUNT: usize = SOURCES.len();
 
@@ -39,6 +42,8 @@ pub const COLLECTIONS: ModuleId = ModuleId::from_raw_unchecked(1);
 /// `printd` and `putchard`.
 pub const RUNTIME: ModuleId = ModuleId::from_raw_unchecked(3);
 pub const INTRINSICS: ModuleId = ModuleId::from_raw_unchecked(8);
+/// The run-time.
+pub const STOPS: ModuleId = ModuleId::from_raw_unchecked(12);
 
 /// What programs may import. The other modules are the library's own.
 pub const PUBLIC: [&str; 6] = ["collections", "math", "stdio", "stdlib", "string", "test"];
@@ -67,12 +72,11 @@ pub(super) fn module(id: ModuleId) -> &'static Module {
     MODULES[id.index()].get_or_init(|| {
         let (name, text) = SOURCES[id.index()];
         let path = format!("{NAME}/{name}.pyxc");
-        let file = File::new(path.clone().into(), text.into(), Dialect::Library, Detail::default());
+        let file = File::new(path.as_str().into(), text.into(), Dialect::Library, Detail::default());
         let imports = file.summary.imports.iter().map(resolve).collect();
-        let debug_path = format!("build/deps/{path}");
         Module {
             file,
-            identity: Identity::new(format!("{NAME}.{name}").into(), 0, path, debug_path, PackageId::ROOT),
+            identity: Identity::new(format!("{NAME}.{name}").into(), 0, format!("build/deps/{path}"), PackageId::ROOT),
             imports,
         }
     })

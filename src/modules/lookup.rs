@@ -78,7 +78,7 @@ impl Names<'_> {
         }
     }
 
-    fn module_tagged(&self, tag: Tag) -> Option<ModuleId> {
+    pub fn module_tagged(&self, tag: Tag) -> Option<ModuleId> {
         let by_tag =
             self.by_tag.get_or_init(|| self.graph.visible().map(|(id, module)| (module.identity.tag, id)).collect());
         by_tag.get(&tag).copied()

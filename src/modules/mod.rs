@@ -29,4 +29,4 @@ pub use module::{Def, HeaderId, HeaderRequest, Identity, Module, ModuleId, Tag, 
 pub use names::{Answer, Found, Names, Scope};
 pub use search::SearchPath;
 pub use sources::Sources;
-pub use summary::{Detail, Namespace};
+pub use summary::{Anchor, Detail, Namespace};

@@ -49,10 +49,8 @@ pub struct Module {
 pub struct Identity {
     /// With its package's name, if it is in a source root.
     pub name: CompactString,
-    /// Within its package, for `assert`.
-    pub short_path: String,
-    /// From the manifest, for a debugger. Empty without `-g`.
-    pub debug_path: String,
+    /// From the manifest, for traces and debuggers. A Unit holds it only with `-g`.
+    pub path: String,
     pub package: PackageId,
     pub tag: Tag,
     /// How much of `name` is the root package's, which messages leave out.
@@ -60,16 +58,10 @@ pub struct Identity {
 }
 
 impl Identity {
-    pub fn new(
-        name: CompactString,
-        prefix_length: usize,
-        short_path: String,
-        debug_path: String,
-        package: PackageId,
-    ) -> Self {
-        let key = Key::of(&(&name, &short_path, &debug_path));
+    pub fn new(name: CompactString, prefix_length: usize, path: String, package: PackageId) -> Self {
+        let key = Key::of(&(&name, &path));
         let tag = Tag(std::array::from_fn(|index| key.0[index]));
-        Self { name, short_path, debug_path, package, tag, prefix_length: prefix_length as u32 }
+        Self { name, path, package, tag, prefix_length: prefix_length as u32 }
     }
 
     /// The name as the root package would import it.

@@ -111,7 +111,7 @@ impl SearchPath<'_> {
     }
 
     /// `copy` tells apart files outside the source roots whose paths give the same name.
-    pub(super) fn identity(&self, path: &Path, copy: usize, debug: bool) -> (Identity, bool) {
+    pub(super) fn identity(&self, path: &Path, copy: usize) -> (Identity, bool) {
         let home = self.home(path);
         let relative = |base: &Path| pathdiff::diff_paths(path, base).unwrap_or_else(|| path.to_owned());
         let package = self.packages.get(home.package);
@@ -125,17 +125,14 @@ impl SearchPath<'_> {
             parts.pop_if(|last| last == INIT);
         }
         let name = if copy == 0 { parts.join(".").into() } else { format_compact!("{}~{copy}", parts.join(".")) };
-        let short_path = relative(package.filter(|_| home.is_root).map_or(home.folder, |it| &it.folder));
-        let debug_path = match package {
-            _ if !debug => PathBuf::new(),
-            Some(package) if home.package != PackageId::ROOT => {
-                Path::new("build/deps").join(&package.name).join(&short_path)
-            }
+        let shown = match package {
+            Some(package) if home.package != PackageId::ROOT => Path::new("build/deps")
+                .join(&package.name)
+                .join(relative(if home.is_root { &package.folder } else { home.folder })),
             Some(_) if home.is_root || path.starts_with(self.base) => relative(self.base),
             _ => path.to_owned(),
         };
-        let text = |path: PathBuf| path.display().to_string();
-        (Identity::new(name, prefix_length, text(short_path), text(debug_path), home.package), home.is_root)
+        (Identity::new(name, prefix_length, shown.display().to_string(), home.package), home.is_root)
     }
 
     /// Where `importer` looks for a module, in order. The standard library comes after these.

@@ -5,8 +5,8 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::syntax::ast::{Decl, DeclId, DeclKind, ExprId, ExprKind, Function, ImportForm, ImportRequest};
-use crate::syntax::{Digest, Tree};
+use crate::syntax::ast::{Decl, DeclId, DeclKind, ExprId, ExprKind, ImportForm, ImportRequest};
+use crate::syntax::{Digest, Nodes, Tree};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Namespace {
@@ -60,6 +60,20 @@ pub struct Summary {
     pub entries: Vec<Entry>,
     /// Each export that may be another name for a type, with that type's name.
     pub renames: Vec<(CompactString, CompactString)>,
+    /// The first line of each body that others may borrow, by anchor. No entry's digest covers these.
+    lines: Vec<(Anchor, u32)>,
+}
+
+/// Names a function within its module, from one build to the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Anchor(Digest);
+
+impl Anchor {
+    /// It is made only of what the function's entry also covers.
+    pub(super) fn new(nodes: &Nodes, function: &Decl, owner: Option<&Decl>) -> Self {
+        let of_impl = owner.filter(|owner| matches!(owner.kind, DeclKind::Impl { .. })).map(|owner| owner.digest);
+        Self(Digest::of(&(of_impl, owner.map(|owner| nodes.text(owner.name)), nodes.text(function.name))))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,7 +88,7 @@ pub struct Entry {
 
 impl Summary {
     pub fn of(tree: &Tree, detail: Detail) -> Self {
-        let mut entries = Vec::with_capacity(tree.decls.len());
+        let (mut entries, mut lines) = (Vec::with_capacity(tree.decls.len()), Vec::new());
         let renames = Renames::of(tree);
         let classes = |owner: &Decl| match owner.kind {
             DeclKind::Impl { target, .. } => head_name(tree, target).map(|name| renames.meanings(name)),
@@ -88,8 +102,15 @@ impl Summary {
             let name = CompactString::from(tree.text(decl.name));
             match &decl.kind {
                 DeclKind::Function(function) => {
-                    let digest = function_digest(tree, decl, function, detail);
-                    match function.owner.map(|owner| &tree.decls[owner]) {
+                    let (mut digest, owner) = (decl.digest, function.owner.map(|owner| &tree.decls[owner]));
+                    // A borrower's sites count lines and columns from the declaration, so within it spacing matters.
+                    if function.borrowable.as_ref().is_some_and(|body| body.is_generic || detail.inlines) {
+                        let (line, offsets) = tree.source.line_around(decl.span.start);
+                        digest =
+                            Digest::of(&(decl.span.start.wrapping_sub(offsets.start), digest, tree.text(decl.span)));
+                        lines.push((Anchor::new(tree, decl, owner), line));
+                    }
+                    match owner {
                         None => add(Namespace::Function, name, digest),
                         Some(owner @ Decl { kind: DeclKind::Impl { .. }, .. }) => {
                             for class in classes(owner).into_iter().flatten() {
@@ -125,7 +146,12 @@ impl Summary {
             renames.meanings(ours).into_iter().skip(1).map(move |theirs| (ours.into(), theirs.into()))
         });
         let imports = tree.imports().map(|import| import.request.clone()).collect();
-        Self { imports, entries, renames: exported.collect() }
+        lines.sort_unstable();
+        Self { imports, entries, renames: exported.collect(), lines }
+    }
+
+    pub fn line_of(&self, anchor: Anchor) -> Option<u32> {
+        Some(self.lines[self.lines.binary_search_by_key(&anchor, |&(known, _)| known).ok()?].1)
     }
 
     /// More than one is a mistake, unless all but one are `extern def`s, or they are an `impl`'s.
@@ -187,18 +213,5 @@ fn head_name(tree: &Tree, mut ty: ExprId) -> Option<&str> {
             ExprKind::Member(_, name) => return Some(tree.text(name)),
             _ => return tree.as_name(ty),
         }
-    }
-}
-
-fn function_digest(tree: &Tree, decl: &Decl, function: &Function, detail: Detail) -> Digest {
-    match &function.borrowable {
-        Some(body) if body.is_generic || detail.inlines => {
-            if detail.debug || body.has_assert {
-                Digest::of(&(tree.source.line(decl.span.start), tree.text(decl.span)))
-            } else {
-                Digest::of(&(decl.digest, body.digest))
-            }
-        }
-        _ => decl.digest,
     }
 }

@@ -159,6 +159,7 @@ fn read_profile(table: &mut TomlTable, default_opt_level: u8) -> Profile {
     let profile = Profile {
         opt_level: table.get("opt-level").integer(0..=3).map_or(default_opt_level, |level| level.value),
         debug: table.get("debug").boolean().is_some_and(|debug| debug.value),
+        checks: table.get("checks").boolean().is_none_or(|checks| checks.value),
         cpu: table.get("cpu").string().unwrap_or_else(|| Located { value: "generic".to_owned(), at: table.at() }),
         backend: backend.choice(&backends).unwrap_or_default(),
     };

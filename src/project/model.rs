@@ -69,6 +69,7 @@ pub struct Library {
 pub struct Profile {
     pub opt_level: u8,
     pub debug: bool,
+    pub checks: bool,
     pub cpu: Located<String>,
     pub backend: BackendChoice,
 }

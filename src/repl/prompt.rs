@@ -70,6 +70,7 @@ impl Prompt<'_> {
     fn attempt(&mut self, text: &[u8]) -> anyhow::Result<bool> {
         let Some(candidate) = self.repl.load(text, self.report) else { return Ok(false) };
         if candidate.runs_code() {
+            self.repl.prepare()?;
             match checkpoint::guard(self.input.is_terminal(), || self.repl.run(&candidate))? {
                 Ending::Returned(result) => result?,
                 Ending::Stopped(signal) => {

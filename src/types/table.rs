@@ -5,7 +5,9 @@ use std::rc::Rc;
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
-use super::model::{Enum, EnumId, Extent, Field, Integer, Record, RecordId, Signature, Type, TypeId};
+use super::model::{
+    Enum, EnumId, Extent, Field, Integer, Position, Record, RecordId, RecordOrigin, Signature, Type, TypeId,
+};
 use crate::c_headers::declaration::{Access, Qualifiers};
 use crate::syntax::with_stack;
 
@@ -247,6 +249,18 @@ impl Types {
     pub fn field(&self, id: TypeId, at: u32) -> Option<Field> {
         let shape = self.records[self.record_behind(id)?].shape.as_ref()?;
         shape.fields.get_index(at as usize).map(|(_, field)| *field)
+    }
+
+    /// The length that an array's indices are held to. `field` is the record that it is a field of, and where.
+    /// C programs allocate more of a struct's last array than they declare.
+    pub fn checked_length(&self, array: TypeId, field: Option<(TypeId, Position)>) -> Option<u64> {
+        let Type::Array(_, length @ 1..) = self[array] else { return None };
+        let is_open_ended = |(whole, position): (TypeId, Position)| {
+            let (record, end) = (&self.records[self.record_behind(whole)?], position.offset + self.extent(array)?.size);
+            let mut fields = record.shape.as_ref()?.fields.values();
+            Some(matches!(record.origin, RecordOrigin::C(_)) && fields.all(|field| field.position.offset < end))
+        };
+        (field.and_then(is_open_ended) != Some(true)).then_some(length)
     }
 
     /// A pointer to a `pointee` that is reached as `access` says.

@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::debug::FunctionDebug;
 use super::{
-    Access, Address, Base, BlockId, Call, Callee, Function, Instruction, Layout, Linkage, Scalar, Signature,
-    SignatureId, Slot, SlotId, Symbol, SymbolId, Unit, ValueId,
+    Access, Address, Base, BlockId, Call, Callee, Contents, Data, Function, Instruction, Layout, Linkage, Scalar,
+    Signature, SignatureId, Slot, SlotId, Symbol, SymbolId, Unit, ValueId,
 };
 
 #[derive(Default)]
@@ -21,6 +21,20 @@ pub struct UnitBuilder {
 impl UnitBuilder {
     pub fn new(name: &str) -> Self {
         Self { unit: Unit { name: name.into(), ..Unit::default() }, ..Self::default() }
+    }
+
+    /// To add to a finished Unit.
+    pub fn resume(unit: Unit) -> Self {
+        let symbols = unit.symbols.iter_enumerated().map(|(id, symbol)| (symbol.name.clone(), id));
+        let symbols = symbols.chain(unit.aliases.iter().map(|alias| (alias.name.clone(), alias.target))).collect();
+        Self { unit, symbols, ..Self::default() }
+    }
+
+    /// A new constant, with a NUL after it.
+    pub fn text(&mut self, text: &[u8]) -> SymbolId {
+        let symbol = self.unit.symbols.push(Symbol::new("".into(), Linkage::Internal, None));
+        self.unit.data.push(Data { symbol, contents: Contents::Text([text, &[0]].concat()) });
+        symbol
     }
 
     pub fn signature(&mut self, signature: &Signature) -> SignatureId {
@@ -69,6 +83,7 @@ impl FunctionBuilder {
     ) -> Function {
         Function {
             symbol,
+            site: None,
             parameter_names,
             slots: self.slots,
             block_count: self.is_reached.len() as u32,

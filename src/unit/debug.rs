@@ -4,9 +4,9 @@ use compact_str::CompactString;
 use index_vec::{IndexVec, define_index_type};
 use serde::{Deserialize, Serialize};
 
+use super::sites::{FileId, SiteId};
 use super::{Layout, SlotId, SymbolId};
 
-define_index_type! { pub struct FileId = u32; }
 define_index_type! { pub struct DebugTypeId = u32; }
 define_index_type! { pub struct ScopeId = u32; }
 
@@ -83,7 +83,7 @@ pub struct Global {
     pub symbol: SymbolId,
     pub name: CompactString,
     pub ty: DebugTypeId,
-    pub line: u32,
+    pub site: SiteId,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -91,7 +91,6 @@ pub struct FunctionDebug {
     /// As in the source: `main`, or `Tally.bump`.
     pub name: CompactString,
     pub file: FileId,
-    pub line: u32,
     pub ty: FunctionType,
     /// Scope 0 is the function itself. A parent comes before its children.
     pub scopes: IndexVec<ScopeId, Scope>,
@@ -101,7 +100,7 @@ pub struct FunctionDebug {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Scope {
     pub parent: Option<ScopeId>,
-    pub line: u32,
+    pub site: SiteId,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -110,7 +109,7 @@ pub struct Variable {
     pub ty: DebugTypeId,
     pub slot: SlotId,
     pub scope: ScopeId,
-    pub line: u32,
+    pub site: SiteId,
     /// For a parameter, its number, counted from 1. The code before the first `Position` stores these.
     pub parameter: Option<u32>,
 }

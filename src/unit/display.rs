@@ -104,7 +104,7 @@ impl Unit {
         let block = |id: &super::BlockId| format!("block{}", id.index());
         match instruction {
             Instruction::Label(id) => (false, format!("{}:", block(id))),
-            Instruction::Position { line, scope } => (false, format!("line {line}, scope {}", scope.index())),
+            Instruction::Position { site, scope } => (false, format!("site {}, scope {}", site.index(), scope.index())),
             Instruction::Parameter(index) => (true, format!("parameter {index}")),
             Instruction::Constant(scalar, bits) if scalar.is_float() => (true, format!("{} {bits:#x}", word(scalar))),
             Instruction::Constant(scalar, bits) => (true, format!("{} {bits}", word(scalar))),

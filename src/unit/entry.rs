@@ -9,6 +9,7 @@ use smallvec::smallvec;
 
 use super::builder::{FunctionBuilder, UnitBuilder};
 use super::return_signal::ReturnSignal;
+use super::run_time::{self, Starter};
 use super::starters::Starters;
 use super::{
     Address, Conversion, Extension, Instruction, Layout, Linkage, Parameter, Scalar, Signature, Switch, Unit, ValueId,
@@ -52,12 +53,15 @@ pub fn executable(start: &Start) -> Unit {
     unit.unit
 }
 
-/// For where C's `main` is someone else's.
-pub fn constructor(initialisers: &[&str]) -> Unit {
+/// For where C's `main` is someone else's. A library leaves faults to the program that it is part of.
+pub fn constructor(initialisers: &[&str], is_library: bool) -> Unit {
     let mut unit = UnitBuilder::new("entry");
     let mut code = FunctionBuilder::new(initialisers.len());
     let signature = unit.signature(&Signature::default());
     let symbol = unit.symbol("pyxc.initialise".into(), Linkage::Internal, Some(signature));
+    if !is_library {
+        run_time::watch(&mut unit, &mut code, Starter::C);
+    }
     initialise(&mut unit, &mut code, initialisers);
     code.end(Instruction::Return([None; 2]));
     unit.unit.functions.push(code.finish(symbol, Vec::new(), None));
@@ -114,6 +118,7 @@ fn define_main(unit: &mut UnitBuilder, body: impl FnOnce(&mut UnitBuilder, &mut 
     unit.unit.symbols[symbol] = super::Symbol::new("main".into(), Linkage::Public, Some(signature));
     let mut code = FunctionBuilder::new(0);
     let arguments = [0, 1].map(|index| code.emit(Instruction::Parameter(index)));
+    run_time::watch(unit, &mut code, Starter::Pyxc);
     body(unit, &mut code, arguments);
     unit.unit.functions.push(code.finish(symbol, vec!["argc".into(), "argv".into()], None));
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::debug::{FunctionDebug, ScopeId, UnitDebug};
+use super::sites::SiteId;
 pub use crate::c_headers::declaration::Access;
 
 define_index_type! { pub struct SymbolId = u32; }
@@ -177,6 +178,8 @@ pub enum Extension {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Function {
     pub symbol: SymbolId,
+    /// Its header. A function that pyxc made up has none.
+    pub site: Option<SiteId>,
     /// One for each parameter of the symbol's signature, to make IR readable.
     pub parameter_names: Vec<CompactString>,
     pub slots: IndexVec<SlotId, Slot>,
@@ -211,9 +214,9 @@ pub enum Base {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Instruction {
     Label(BlockId),
-    /// With `-g`: what follows belongs to this line. It stands inside a block.
+    /// What follows belongs to this site. It stands inside a block. Without `-g` the scope is 0.
     Position {
-        line: u32,
+        site: SiteId,
         scope: ScopeId,
     },
     /// A parameter of the function's signature. These stand in the entry block.

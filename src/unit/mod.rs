@@ -8,8 +8,12 @@ mod ir;
 mod linkage;
 mod lower;
 mod return_signal;
+pub mod run_time;
+mod self_contained;
+pub mod sites;
 pub mod starters;
 
 pub use ir::*;
 pub use linkage::{LinkageTable, Linking};
 pub use lower::lower;
+pub use self_contained::self_contained;

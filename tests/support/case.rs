@@ -6,6 +6,8 @@
 //!     #! beyond WHY   a note that the tutorial's compiler, the reference, gets the case wrong
 //!     #~ error        at the end of a line: compilation fails, and a diagnostic points at this line
 //!     #~ error: WORD  the same, and the diagnostic contains WORD
+//!     #~ stops: WORD  the program prints its output, then dies of a signal, naming this line and WORD on stderr
+//!     #~ faults: WORD the same, but an optimised program need not name the line
 
 use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
@@ -18,16 +20,49 @@ pub struct Expectation {
     pub stdout: String,
     stdin: String,
     status: i32,
-    /// A file's name, a line, and a word.
-    pub errors: Vec<(String, usize, String)>,
+    pub errors: Vec<Mark>,
+    stops: Vec<Mark>,
+    faults: Vec<Mark>,
+    pub is_optimized: bool,
 }
+
+/// A file's name, a line, and a word.
+pub type Mark = (String, usize, String);
 
 fn read(path: &Path) -> String {
     String::from_utf8_lossy(&std::fs::read(path).unwrap()).replace("\r\n", "\n").replace('\r', "\n")
 }
 
+fn marks(case: &Path, kind: &str) -> Vec<Mark> {
+    let mut marks = Vec::new();
+    let files = WalkDir::new(case).into_iter().flatten();
+    for file in files.filter(|file| file.path().extension().is_some_and(|it| it == "pyxc")) {
+        for (number, line) in (1..).zip(read(file.path()).lines()) {
+            if let Some((_, word)) = line.split_once(kind) {
+                marks.push((
+                    file.file_name().to_string_lossy().into(),
+                    number,
+                    word.trim_start_matches(':').trim().into(),
+                ));
+            }
+        }
+    }
+    marks
+}
+
+#[track_caller]
+fn assert_mentions(stderr: &str, marks: &[Mark], with_lines: bool) {
+    // A quoted line carries the marker itself, so it cannot count as naming the word.
+    let message: String = stderr.lines().filter(|line| !line.contains("#~ ")).collect();
+    for (file, line, word) in marks {
+        let is_named = [':', '\n'].iter().any(|end| stderr.contains(&format!("{file}:{line}{end}")));
+        assert!(is_named || !with_lines, "nothing points at {file}:{line}\n{stderr}");
+        assert!(message.contains(word), "the message does not mention {word:?}\n{stderr}");
+    }
+}
+
 impl Expectation {
-    /// `entry` says what the program does. Any file under `case` may mark an error.
+    /// `entry` says what the program does. Any file under `case` may have marks.
     pub fn of(entry: &Path, case: &Path) -> Self {
         let text = read(entry);
         let marked = |mark: &str| -> String {
@@ -36,27 +71,14 @@ impl Expectation {
                 .map(|line| format!("{}\n", line.strip_prefix(' ').unwrap_or(line)))
                 .collect()
         };
-        let mut errors = Vec::new();
-        for file in WalkDir::new(case)
-            .into_iter()
-            .flatten()
-            .filter(|file| file.path().extension().is_some_and(|it| it == "pyxc"))
-        {
-            for (number, line) in (1..).zip(read(file.path()).lines()) {
-                if let Some((_, word)) = line.split_once("#~ error") {
-                    errors.push((
-                        file.file_name().to_string_lossy().into(),
-                        number,
-                        word.trim_start_matches(':').trim().into(),
-                    ));
-                }
-            }
-        }
         Self {
             stdout: marked("#>"),
             stdin: marked("#<"),
             status: marked("#! exit").trim().parse().unwrap_or(0),
-            errors,
+            errors: marks(case, "#~ error"),
+            stops: marks(case, "#~ stops"),
+            faults: marks(case, "#~ faults"),
+            is_optimized: false,
         }
     }
 
@@ -68,15 +90,15 @@ impl Expectation {
         let output = child.wait_with_output().unwrap();
         let status = output.status.code().or(output.status.signal().map(|signal| -signal));
         let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-        if self.errors.is_empty() {
-            return assert_eq!((status, &*stdout), (Some(self.status), &*self.stdout), "\n{stderr}");
+        if !self.errors.is_empty() {
+            assert_eq!(status, Some(1), "expected a compile error\n{stderr}");
+            return assert_mentions(&stderr, &self.errors, true);
         }
-        assert_eq!(status, Some(1), "expected a compile error\n{stderr}");
-        // A quoted line carries the marker itself, so it cannot count as naming the word.
-        let message: String = stderr.lines().filter(|line| !line.contains("#~ error")).collect();
-        for (file, line, word) in &self.errors {
-            assert!(stderr.contains(&format!("{file}:{line}:")), "no diagnostic at {file}:{line}\n{stderr}");
-            assert!(message.contains(word), "the diagnostic does not mention {word:?}\n{stderr}");
-        }
+        let must_die = !self.stops.is_empty() || !self.faults.is_empty();
+        let wanted =
+            if must_die { status.filter(|&status| status < 0).or(Some(-libc::SIGABRT)) } else { Some(self.status) };
+        assert_eq!((status, &*stdout), (wanted, &*self.stdout), "\n{stderr}");
+        assert_mentions(&stderr, &self.stops, true);
+        assert_mentions(&stderr, &self.faults, !self.is_optimized);
     }
 }

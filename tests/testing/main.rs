@@ -119,7 +119,8 @@ fn a_failure_or_a_crash_fails_that_test_alone_and_shows_its_output() {
     let result = project.pyxc(&["test"]).exits(1).says("1 passed; 4 failed").never_says("chatter");
     result
         .says("test_assertion ... FAILED (killed by SIGABRT)")
-        .says("some context\nsrc/faulty.pyxc:6: assertion failed: 1 + 1 == 3: arithmetic")
+        .says("some context\nerror: assertion failed: 1 + 1 == 3: arithmetic\n  left:  2\n  right: 3\n")
+        .says("  in test_assertion at src/faulty.pyxc:6:5\n")
         .says("test_crash ... FAILED (killed by SIGSEGV)")
         .says("---- faulty.test_crash ----\nlast words")
         .says("test_exit ... FAILED (exit status 3)")
@@ -204,7 +205,8 @@ fn json_messages_give_each_result() {
     let result = project.pyxc(&["test", "--message-format", "json", "crash", "sound"]).exits(1);
     assert!(result.stdout.lines().all(|line| line.starts_with('{')), "{}", result.stdout);
     let tests = result.events("test");
-    assert_eq!((&tests[0]["output"], &tests[1]["ok"]), (&"last words\n".into(), &true.into()));
+    let trace = "error: a null pointer was used\n  in test_crash at src/faulty.pyxc:10\n      ptr[int](8)[0] = 1\n";
+    assert_eq!((&tests[0]["output"], &tests[1]["ok"]), (&format!("last words\n{trace}").into(), &true.into()));
     assert_eq!(result.events("tested")[0]["failed"], 1);
 }
 

@@ -97,8 +97,25 @@ impl Analyser<'_> {
     pub fn assert(&mut self, condition: ExprId, message: Option<ExprId>, span: Span) {
         self.condition(condition);
         message.into_iter().for_each(|message| _ = self.expect(message, TypeId::TEXT));
-        let function = self.known_function(Known::AssertFailed, Vec::new(), span);
-        self.imply(condition, Known::AssertFailed, function);
+        let sides = self.compared_types(condition);
+        let report = if sides.is_some() { Known::ReportComparison } else { Known::ReportAssertion };
+        for (known, arguments) in [(report, sides.map_or(Vec::new(), Vec::from)), (Known::EndStop, Vec::new())] {
+            let function = self.known_function(known, arguments, span);
+            self.imply(condition, known, function);
+        }
+    }
+
+    /// What the two sides of a comparison are shown as. It compares pointers by address, whatever they point at.
+    fn compared_types(&self, condition: ExprId) -> Option<[TypeId; 2]> {
+        let nodes = self.nodes();
+        let ExprKind::Binary(op, left, right) = nodes[nodes.without_parentheses(condition)].kind else { return None };
+        let fact = |expr| self.frame.facts.get(nodes.without_parentheses(expr));
+        fact(condition).filter(|whole| op.is_comparison() && whole.ty == TypeId::BOOL)?;
+        let shown = |side| {
+            let ty = fact(side)?.ty;
+            Some(if let Type::Pointer(_) | Type::Null = self.types[ty] { TypeId::ADDRESS } else { ty })
+        };
+        Some([shown(left)?, shown(right)?])
     }
 
     pub fn echo(&mut self, expr: ExprId, ty: TypeId) {

@@ -2,11 +2,11 @@
 
 use crate::analysis::analyser::Analyser;
 use crate::analysis::declared::FunctionId;
-use crate::analysis::facts::{Body, Facts, Meaning, TopLevel};
+use crate::analysis::facts::{Body, Facts, Home, Meaning, TopLevel};
 use crate::analysis::frame::{Env, Role};
 use crate::c_headers::declaration::Access;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::modules::Def;
+use crate::modules::{Def, library};
 use crate::syntax::ast::{self, DeclId, DeclKind, Item, ItemKind};
 use crate::types::{Extent, TypeId};
 
@@ -45,6 +45,8 @@ impl<'g> Analyser<'g> {
         });
         if !self.is_in_templates {
             let (nodes, home) = (frame.env.nodes, self.home(def.module, frame.env.nodes, decl.span, decl.name));
+            let is_borrowed = def.module != self.inquiry.module() && !library::contains(def.module);
+            let home = Home { anchor: is_borrowed.then(|| self.inquiry.anchor(def)), ..home };
             let body = Body { nodes, block: &code.block, home, locals: frame.locals, facts: frame.facts };
             self.bodies.insert(function, body);
         }

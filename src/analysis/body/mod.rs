@@ -4,6 +4,7 @@ mod assign;
 mod binder;
 mod builtin;
 mod call;
+mod certain_stops;
 mod collection;
 mod construct;
 mod convert;

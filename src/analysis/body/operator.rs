@@ -165,7 +165,8 @@ impl Analyser<'_> {
     }
 
     pub fn logical(&mut self, left: ExprId, right: ExprId, is_and: bool) -> Fact {
-        let (left, right) = (self.condition(left), self.condition(right));
+        let (left, right, rest) = (self.condition(left), self.condition(right), self.span(right));
+        self.frame.unreached.extend(left.constant().filter(|&bits| (bits != 0) != is_and).map(|_| rest));
         match left.constant() {
             _ if left.ty != TypeId::BOOL || right.ty != TypeId::BOOL => Fact::UNKNOWN,
             Some(bits) => self.converted(if (bits != 0) == is_and { right } else { left }, TypeId::BOOL),
@@ -175,6 +176,8 @@ impl Analyser<'_> {
 
     pub fn conditional(&mut self, condition: ExprId, arms: [ExprId; 2], context: Context, span: Span) -> Fact {
         let condition = self.condition(condition);
+        let untaken = condition.constant().map(|is_true| self.span(arms[usize::from(is_true != 0)]));
+        self.frame.unreached.extend(untaken);
         let [then, otherwise] = arms.map(|arm| self.operand(arm, context));
         let arms @ [Fact { ty: one, .. }, Fact { ty: other, .. }] = self.reconcile(then, otherwise);
         if condition.ty != TypeId::BOOL || one != other && (self.types.is_open(one) || self.types.is_open(other)) {

@@ -42,7 +42,7 @@ impl<'g> Analyser<'g> {
             }
             StmtKind::Break => self.jump(true, span),
             StmtKind::Continue => self.jump(false, span),
-            StmtKind::If { arms, otherwise } => return self.if_statement(arms, otherwise.as_deref()),
+            StmtKind::If { arms, otherwise } => return self.if_statement(arms, otherwise.as_deref(), span),
             StmtKind::While(test, body) => return self.while_loop(*test, body),
             StmtKind::DoWhile(body, test) => return self.do_loop(body, *test),
             StmtKind::For(it) => self.for_loop(it, span),
@@ -158,15 +158,21 @@ impl<'g> Analyser<'g> {
         (result, self.frame.enclosing.pop().unwrap_or_else(unvisited))
     }
 
-    fn if_statement(&mut self, arms: &'g [(ExprId, ast::Block)], otherwise: Option<&'g [Stmt]>) -> bool {
+    fn if_statement(&mut self, arms: &'g [(ExprId, ast::Block)], otherwise: Option<&'g [Stmt]>, span: Span) -> bool {
         // Skipping the arms that are not taken is how the standard library treats each kind of type in its own way.
         let is_library = library::contains(self.frame.env.module);
         let mut completes = false;
         for (test, block) in arms {
-            match self.condition(*test).constant().filter(|_| is_library) {
-                Some(0) => {}
-                Some(_) => return self.block(block) || completes,
-                None => completes |= self.block(block),
+            let (known, start) = (self.condition(*test).constant(), self.span(*test).end);
+            let arm_completes = !(is_library && known == Some(0)) && self.block(block);
+            completes |= arm_completes;
+            let end = block.last().map_or(start, |last| last.span.end);
+            match known {
+                Some(0) => self.frame.unreached.push(Span { start, end }),
+                Some(_) if is_library => return completes,
+                Some(_) if completes => self.frame.unreached.push(Span { start: end, end: span.end }),
+                Some(_) => self.frame.unreached.push(Span { start: end, end: self.frame.scopes.innermost.end }),
+                None => {}
             }
         }
         otherwise.is_none_or(|block| self.block(block)) || completes

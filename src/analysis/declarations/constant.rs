@@ -9,7 +9,7 @@ use crate::analysis::frame::Context;
 use crate::analysis::memos::Memo;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::modules::Def;
-use crate::syntax::ast::{BinaryOp, Binding, EnumMember, ExprId, ExprKind};
+use crate::syntax::ast::{Binding, EnumMember, ExprId, ExprKind};
 use crate::types::{Enum, Type, TypeId};
 
 impl Analyser<'_> {
@@ -41,23 +41,21 @@ impl Analyser<'_> {
 
     /// Constants are folded as they are analysed, so an expression that is not yet one never will be.
     pub fn constant_value(&mut self, fact: Fact, expr: ExprId, what: &str) -> Option<Value> {
-        let is_constant = |operand| self.frame.facts.get(operand).and_then(Fact::constant).is_some();
-        let undefined = match self.nodes()[self.nodes().without_parentheses(expr)].kind {
-            ExprKind::Binary(op, left, right) if is_constant(left) && is_constant(right) => Some(op),
-            _ => None,
-        };
-        let error = match (fact.meaning, undefined) {
-            (Meaning::Constant(bits), _) => return Some(Value::Bits(bits)),
-            (Meaning::Text(text), _) => return Some(Value::Text(self.declared.texts[text].clone())),
+        match fact.meaning {
+            Meaning::Constant(bits) => return Some(Value::Bits(bits)),
+            Meaning::Text(text) => return Some(Value::Text(self.declared.texts[text].clone())),
             _ if self.types.is_open(fact.ty) || self.types.is_dependent(fact.ty) => return None,
-            (_, Some(BinaryOp::Divide | BinaryOp::Remainder)) => {
-                Diagnostic::error("this division has no value: it is by zero, or overflows")
-            }
-            (_, Some(op)) if op.is_shift() => Diagnostic::error("this shift has no value: its count is out of range"),
-            _ => Diagnostic::error(format!("{what} must be known while compiling"))
-                .help("it may use literals, operators, casts, `sizeof` and names declared with `const`"),
-        };
-        self.report(self.span(expr), error);
+            _ => {}
+        }
+        let whole = self.span(expr);
+        let stop = self.certain_stops(|span| whole.start <= span.start && span.end <= whole.end).into_iter().next();
+        let (span, error) = stop.unwrap_or_else(|| {
+            let help = "it may use literals, operators, casts, `sizeof` and names declared with `const`";
+            (whole, Diagnostic::error(format!("{what} must be known while compiling")).help(help))
+        });
+        // It is reported here, whether or not it would run.
+        self.frame.unreached.push(span);
+        self.report(span, error);
         None
     }
 

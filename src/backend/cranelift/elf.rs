@@ -13,8 +13,10 @@ use object::{
 };
 use rustc_hash::FxHashMap;
 
+use super::code_map;
 use super::unwind::UnwindTable;
 use crate::backend::FAR_SECTION;
+use crate::backend::code_map::MappedFunction;
 use crate::unit::{self, Contents, Linkage, SymbolId, Unit};
 
 const FUNCTION_ALIGNMENT: usize = 16;
@@ -78,6 +80,7 @@ pub struct Writer<'a> {
     far: Option<SectionId>,
     cells: FxHashMap<SymbolId, Definition>,
     frames: UnwindTable,
+    mapped: Vec<MappedFunction>,
 }
 
 impl<'a> Writer<'a> {
@@ -95,6 +98,7 @@ impl<'a> Writer<'a> {
             far: None,
             cells: FxHashMap::default(),
             frames: UnwindTable::new(),
+            mapped: Vec::new(),
         }
     }
 
@@ -114,8 +118,14 @@ impl<'a> Writer<'a> {
         self.code.resize(self.code.len().next_multiple_of(multiple), INT3);
     }
 
-    pub fn add_function(&mut self, symbol: SymbolId, function: &Function, compiled: &CompiledCode) -> Result<()> {
-        let start = self.code.len();
+    pub fn add_function(
+        &mut self,
+        source: &unit::Function,
+        function: &Function,
+        compiled: &CompiledCode,
+    ) -> Result<()> {
+        let (symbol, start) = (source.symbol, self.code.len());
+        self.mapped.extend(code_map::of_function(source, start, compiled));
         self.code.extend_from_slice(compiled.code_buffer());
         self.pad(if self.is_entry(symbol) { ENTRY_PADDING } else { FUNCTION_ALIGNMENT });
         self.frames.add_function(start, compiled);
@@ -169,7 +179,7 @@ impl<'a> Writer<'a> {
         }
         // Says that the stack need not be executable.
         self.object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
-        Ok(self.object.write()?)
+        code_map::attach(self.object, self.unit, self.mapped)
     }
 
     fn add_data(&mut self) -> Result<()> {

@@ -7,8 +7,8 @@ use cranelift_codegen::entity::packed_option::ReservedValue;
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{
     self, AbiParam, AtomicRmwOp, Block, ExtFuncData, ExternalName, FuncRef, GlobalValueData, InstBuilder,
-    InstructionData, LibCall, MemFlagsData, Opcode, SigRef, StackSlot, StackSlotData, StackSlotKind, TrapCode, Type,
-    Value, types,
+    InstructionData, LibCall, MemFlagsData, Opcode, SigRef, SourceLoc, StackSlot, StackSlotData, StackSlotKind,
+    TrapCode, Type, Value, types,
 };
 use cranelift_codegen::isa::CallConv;
 use index_vec::IndexVec;
@@ -149,7 +149,7 @@ impl<'a> Translator<'a> {
                 self.cursor.insert_block(self.blocks[block]);
                 self.variables.enter(self.cursor.func, block);
             }
-            Instruction::Position { .. } => {}
+            Instruction::Position { .. } => self.cursor.set_srcloc(SourceLoc::new(self.values.next_idx().raw())),
             Instruction::Store(address, value) => self.store(self.values[value], address),
             Instruction::Copy { to, from, size } => self.copy(to, from, size),
             Instruction::Zero { to, size } => self.zero(to, size),

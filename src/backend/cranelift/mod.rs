@@ -1,10 +1,10 @@
 //! The Cranelift back end: for code that is wanted at once, without optimisation or debug information.
 
+mod code_map;
 mod elf;
 mod function;
 mod order;
 mod recent;
-mod section;
 mod switch;
 mod unwind;
 mod variables;
@@ -96,7 +96,7 @@ pub fn compile(unit: &Unit) -> Result<Vec<u8>> {
                 false,
                 &mut ControlPlane::default(),
             )?;
-            writer.add_function(function.symbol, &context.func, &stencil.apply_params(&context.func.params))?;
+            writer.add_function(function, &context.func, &stencil.apply_params(&context.func.params))?;
         }
         Ok(())
     })?;

@@ -14,7 +14,7 @@ use gimli::write::{
 use gimli::{Encoding, Format, Register, X86_64};
 use memchr::memmem::Finder;
 
-use super::section::Section;
+use crate::backend::section::Section;
 
 /// As with code, the link step can patch a table into the last executable while it keeps its size.
 const PADDING: usize = 128;
@@ -25,6 +25,8 @@ static EPILOGUES: LazyLock<Finder> = LazyLock::new(|| Finder::new(&EPILOGUE));
 
 /// The return address and the caller's `rbp`.
 const LINKAGE_SIZE: i32 = 16;
+/// Of the `mov rbp, rsp` that follows the push.
+const FRAME_POINTER_MOVE_SIZE: u32 = 3;
 
 pub struct UnwindTable {
     table: FrameTable,
@@ -51,10 +53,11 @@ impl UnwindTable {
                 UnwindInst::PushFrameRegs { .. } => {
                     entry.add_instruction(*offset, Rule::CfaOffset(LINKAGE_SIZE));
                     entry.add_instruction(*offset, Rule::Offset(X86_64::RBP, -LINKAGE_SIZE));
+                    // Cranelift says this only after the loop that probes a large frame, which moves `rsp`.
+                    entry.add_instruction(*offset + FRAME_POINTER_MOVE_SIZE, Rule::CfaRegister(X86_64::RBP));
                 }
                 UnwindInst::DefineNewFrame { offset_downward_to_clobbers, .. } => {
                     saved_from = -LINKAGE_SIZE - offset_downward_to_clobbers.cast_signed();
-                    entry.add_instruction(*offset, Rule::CfaRegister(X86_64::RBP));
                 }
                 UnwindInst::SaveReg { clobber_offset, reg } => {
                     // The processor and DWARF number r12 to r15 alike, and `rbx` too.

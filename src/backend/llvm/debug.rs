@@ -1,4 +1,4 @@
-//! Describes files, globals, functions and variables in DWARF.
+//! Describes files, globals, functions and variables in DWARF. Without `-g` it tells only of sites, for the code's map.
 //!
 //! This and `debug_types` call LLVM's C interface, because inkwell has no untyped pointers, bit-fields or forward
 //! declarations, and mistakes a variable's debug record for an instruction. Every `unsafe` block in the two rests on
@@ -19,8 +19,9 @@ use inkwell::values::{AsValueRef, FunctionValue, GlobalValue, PointerValue};
 
 use super::debug_types::Types;
 use super::symbols::Symbols;
-use crate::unit::SlotId;
-use crate::unit::debug::{FileId, FunctionDebug, Global, ScopeId, UnitDebug, Variable};
+use crate::unit::debug::{Global, ScopeId, UnitDebug, Variable};
+use crate::unit::sites::{FileId, Lines, SiteId};
+use crate::unit::{Function, SlotId};
 
 /// Paths are relative to wherever the debugger starts, so that two folders share their objects.
 const DIRECTORY: &str = ".";
@@ -32,37 +33,46 @@ pub struct DebugInfo<'a, 'ctx> {
     files: IndexVec<FileId, LLVMMetadataRef>,
     types: Types<'a>,
     is_optimized: bool,
+    lines: Option<&'a Lines<'a>>,
+}
+
+/// Without `lines`, the site's number, which placing replaces.
+fn line(lines: Option<&Lines>, site: SiteId) -> u32 {
+    lines.map_or(site.as_line(), |lines| lines.sites[site].line)
 }
 
 impl<'a, 'ctx> DebugInfo<'a, 'ctx> {
     pub fn new(
         context: &'ctx Context,
         module: &Module<'ctx>,
-        debug: &'a UnitDebug,
+        debug: Option<&'a UnitDebug>,
         symbols: &Symbols,
-        is_optimized: bool,
+        lines: Option<&'a Lines<'a>>,
     ) -> Self {
+        let (is_optimized, name) = (symbols.is_optimized, [symbols.unit.name.clone()]);
+        let paths = debug.map_or(&name[..], |debug| &debug.files.raw);
         let (builder, compile_unit) = module.create_debug_info_builder(
             true,
             DWARFSourceLanguage::C,
-            debug.files.first().map_or("", String::as_str),
+            &paths[0],
             DIRECTORY,
             concat!("pyxc ", env!("CARGO_PKG_VERSION")),
             is_optimized,
             "",
             0,
             "",
-            DWARFEmissionKind::Full,
+            if debug.is_some() { DWARFEmissionKind::Full } else { DWARFEmissionKind::LineTablesOnly },
             0,
             false,
             false,
             "",
             "",
         );
-        let files = debug.files.iter().map(|path| builder.create_file(path, DIRECTORY).as_mut_ptr()).collect();
-        let types = Types::new(builder.as_mut_ptr(), &debug.types);
-        let mut info = Self { context, builder, compile_unit: compile_unit.as_mut_ptr(), files, types, is_optimized };
-        for global in &debug.globals {
+        let files = paths.iter().map(|path| builder.create_file(path, DIRECTORY).as_mut_ptr()).collect();
+        let types = Types::new(builder.as_mut_ptr(), debug.map_or(IndexSlice::new(&[][..]), |debug| &debug.types));
+        let mut info =
+            Self { context, builder, compile_unit: compile_unit.as_mut_ptr(), files, types, is_optimized, lines };
+        for global in debug.iter().flat_map(|debug| &debug.globals) {
             info.describe_global(global, symbols.globals[global.symbol]);
         }
         info
@@ -85,7 +95,7 @@ impl<'a, 'ctx> DebugInfo<'a, 'ctx> {
                 c"".as_ptr(),
                 0,
                 self.files[0],
-                global.line,
+                line(self.lines, global.site),
                 ty,
                 (value.get_linkage() == Linkage::Internal).into(),
                 self.builder.create_expression(Vec::new()).as_mut_ptr(),
@@ -100,45 +110,52 @@ impl<'a, 'ctx> DebugInfo<'a, 'ctx> {
         &mut self,
         target: FunctionValue,
         entry: BasicBlock,
-        function: &FunctionDebug,
+        function: &Function,
         slots: &IndexSlice<SlotId, [PointerValue]>,
-    ) -> Scopes {
-        let (builder, file) = (self.builder.as_mut_ptr(), self.files[function.file]);
-        let ty = self.types.function(&function.ty);
+    ) -> Option<Scopes<'a>> {
+        let (header, debug) = (function.site?, function.debug.as_ref());
+        let (builder, file) = (self.builder.as_mut_ptr(), self.files[debug.map_or(FileId::new(0), |it| it.file)]);
+        let (name, first_line) = (debug.map_or("", |debug| &debug.name), line(self.lines, header));
+        let ty = self.types.function(debug.map_or(&Default::default(), |debug| &debug.ty));
         // SAFETY: see the header.
         let subprogram = unsafe {
             let subprogram = LLVMDIBuilderCreateFunction(
                 builder,
                 file,
-                function.name.as_ptr().cast(),
-                function.name.len(),
+                name.as_ptr().cast(),
+                name.len(),
                 c"".as_ptr(),
                 0,
                 file,
-                function.line,
+                first_line,
                 ty,
                 (target.get_linkage() == Linkage::Internal).into(),
                 true.into(),
-                function.line,
+                first_line,
                 LLVMDIFlagPrototyped,
                 self.is_optimized.into(),
             );
             LLVMSetSubprogram(target.as_value_ref(), subprogram);
             subprogram
         };
-        let mut scopes = Scopes { context: self.context.raw(), line: function.line, scopes: IndexVec::new() };
-        for scope in &function.scopes {
+        let mut scopes = Scopes {
+            context: self.context.raw(),
+            lines: self.lines,
+            header,
+            scopes: [subprogram].into_iter().collect(),
+        };
+        for scope in debug.iter().flat_map(|debug| &debug.scopes).skip(1) {
             // SAFETY: see the header.
             let block = |parent: ScopeId| unsafe {
-                LLVMDIBuilderCreateLexicalBlock(builder, scopes.scopes[parent], file, scope.line, 0)
+                LLVMDIBuilderCreateLexicalBlock(builder, scopes.scopes[parent], file, line(self.lines, scope.site), 0)
             };
             let described = scope.parent.map_or(subprogram, block);
             scopes.scopes.push(described);
         }
-        for variable in &function.variables {
+        for variable in debug.iter().flat_map(|debug| &debug.variables) {
             self.describe_variable(variable, file, &scopes, slots[variable.slot], entry);
         }
-        scopes
+        Some(scopes)
     }
 
     fn describe_variable(
@@ -149,7 +166,7 @@ impl<'a, 'ctx> DebugInfo<'a, 'ctx> {
         slot: PointerValue,
         entry: BasicBlock,
     ) {
-        let Variable { ref name, line, .. } = *variable;
+        let (name, line) = (&variable.name, line(self.lines, variable.site));
         let (builder, scope, ty) =
             (self.builder.as_mut_ptr(), scopes.scopes[variable.scope], self.types.get(variable.ty));
         let (name, length) = (name.as_ptr().cast(), name.len());
@@ -168,7 +185,7 @@ impl<'a, 'ctx> DebugInfo<'a, 'ctx> {
                 slot.as_value_ref(),
                 description,
                 self.builder.create_expression(Vec::new()).as_mut_ptr(),
-                scopes.location(line, variable.scope),
+                scopes.location(variable.site, variable.scope),
                 entry.as_mut_ptr(),
             );
         }
@@ -176,28 +193,31 @@ impl<'a, 'ctx> DebugInfo<'a, 'ctx> {
 }
 
 /// The scopes of one function.
-pub struct Scopes {
+pub struct Scopes<'a> {
     context: LLVMContextRef,
-    line: u32,
+    lines: Option<&'a Lines<'a>>,
+    header: SiteId,
     scopes: IndexVec<ScopeId, LLVMMetadataRef>,
 }
 
-impl Scopes {
-    pub fn move_to(&self, builder: &Builder, line: u32, scope: ScopeId) {
+impl Scopes<'_> {
+    pub fn move_to(&self, builder: &Builder, site: SiteId, scope: ScopeId) {
         // SAFETY: see the header.
-        unsafe { LLVMSetCurrentDebugLocation2(builder.as_mut_ptr(), self.location(line, scope)) }
+        unsafe { LLVMSetCurrentDebugLocation2(builder.as_mut_ptr(), self.location(site, scope)) }
     }
 
     /// The prologue has no line, so that a breakpoint falls after it. But LLVM demands one of every call.
     pub fn leave_prologue(&self, builder: &Builder) {
         // SAFETY: see the header.
         if unsafe { LLVMGetCurrentDebugLocation2(builder.as_mut_ptr()) }.is_null() {
-            self.move_to(builder, self.line, ScopeId::new(0));
+            self.move_to(builder, self.header, ScopeId::new(0));
         }
     }
 
-    fn location(&self, line: u32, scope: ScopeId) -> LLVMMetadataRef {
+    fn location(&self, site: SiteId, scope: ScopeId) -> LLVMMetadataRef {
         // SAFETY: see the header.
-        unsafe { LLVMDIBuilderCreateDebugLocation(self.context, line, 0, self.scopes[scope], null_mut()) }
+        unsafe {
+            LLVMDIBuilderCreateDebugLocation(self.context, line(self.lines, site), 0, self.scopes[scope], null_mut())
+        }
     }
 }

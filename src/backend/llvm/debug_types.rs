@@ -2,7 +2,7 @@
 
 use std::ptr::{null, null_mut};
 
-use index_vec::{IndexVec, index_vec};
+use index_vec::{IndexSlice, IndexVec, index_vec};
 use inkwell::llvm_sys::debuginfo::*;
 use inkwell::llvm_sys::prelude::{LLVMDIBuilderRef, LLVMMetadataRef};
 
@@ -16,13 +16,13 @@ const NONE: LLVMMetadataRef = null_mut();
 
 pub struct Types<'a> {
     builder: LLVMDIBuilderRef,
-    types: &'a IndexVec<DebugTypeId, DebugType>,
+    types: &'a IndexSlice<DebugTypeId, [DebugType]>,
     described: IndexVec<DebugTypeId, Option<LLVMMetadataRef>>,
 }
 
 impl<'a> Types<'a> {
     /// Every cycle passes through a record, so each record starts as a placeholder and is replaced in turn.
-    pub fn new(builder: LLVMDIBuilderRef, types: &'a IndexVec<DebugTypeId, DebugType>) -> Self {
+    pub fn new(builder: LLVMDIBuilderRef, types: &'a IndexSlice<DebugTypeId, [DebugType]>) -> Self {
         let mut this = Self { builder, types, described: index_vec![None; types.len()] };
         for (id, ty) in types.iter_enumerated() {
             if let DebugType::Record { name, is_union, layout, members } = ty {

@@ -62,9 +62,7 @@ pub fn translate<'ctx>(
     let entry = body.block(BlockId::new(0));
     body.builder.position_at_end(entry);
     body.allocate_slots()?;
-    if let Some((debug, description)) = debug.zip(function.debug.as_ref()) {
-        body.scopes = Some(debug.describe_function(target, entry, description, &body.slots));
-    }
+    body.scopes = debug.and_then(|debug| debug.describe_function(target, entry, function, &body.slots));
     let mut run = 0;
     for instruction in &function.code {
         run = if let Instruction::Label(_) = instruction { 0 } else { run + 1 };
@@ -88,7 +86,7 @@ struct Body<'a, 'ctx> {
     slots: IndexVec<SlotId, PointerValue<'ctx>>,
     /// A comparison is kept as an `i1`, and a call with two results as the pair.
     values: IndexVec<ValueId, Option<BasicValueEnum<'ctx>>>,
-    scopes: Option<Scopes>,
+    scopes: Option<Scopes<'a>>,
 }
 
 impl<'ctx> Body<'_, 'ctx> {
@@ -158,8 +156,8 @@ impl<'ctx> Body<'_, 'ctx> {
         let builder = &self.builder;
         match *instruction {
             Instruction::Label(block) => builder.position_at_end(self.block(block)),
-            Instruction::Position { line, scope } => {
-                self.scopes.iter().for_each(|scopes| scopes.move_to(builder, line, scope));
+            Instruction::Position { site, scope } => {
+                self.scopes.iter().for_each(|scopes| scopes.move_to(builder, site, scope));
             }
             Instruction::Store(address, value) => self.store(self.value(value)?, address)?,
             Instruction::Copy { to, from, size } => self.copy(to, from, size)?,
@@ -361,7 +359,11 @@ impl<'ctx> Body<'_, 'ctx> {
         for &(place, attribute) in &prototype.attributes {
             site.add_attribute(place, attribute);
         }
-        if self.symbols.kept_calls.contains(&(self.function.symbol, self.values.next_idx())) {
+        // Two calls that became one would have no site, and nor would what is inlined into a function that has none.
+        site.add_attribute(AttributeLoc::Function, self.symbols.no_merge);
+        if self.function.site.is_none()
+            || self.symbols.kept_calls.contains(&(self.function.symbol, self.values.next_idx()))
+        {
             site.add_attribute(AttributeLoc::Function, types::attribute(self.context, "noinline", 0));
         }
         Ok(site.try_as_basic_value().basic())

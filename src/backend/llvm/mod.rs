@@ -1,6 +1,7 @@
 //! The LLVM back end: for optimised code, debug information, assembly and IR.
 
 mod budget;
+mod code_map;
 #[cfg(deferred_llvm_constructors)]
 mod constructors;
 mod debug;
@@ -18,6 +19,7 @@ use std::sync::Once;
 
 use anyhow::{Context as _, Result, anyhow};
 use inkwell::OptimizationLevel;
+use inkwell::attributes::AttributeLoc;
 use inkwell::context::Context;
 use inkwell::llvm_sys::core::LLVMContextSetDiscardValueNames;
 use inkwell::module::{FlagBehavior, Linkage, Module};
@@ -25,6 +27,7 @@ use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Tar
 use inkwell::types::BasicType;
 
 use super::{Cpu, Options, Output};
+use crate::unit::sites::Lines;
 use crate::unit::{Scalar, Unit};
 use debug::DebugInfo;
 use symbols::Symbols;
@@ -50,7 +53,7 @@ pub fn initialize() {
     });
 }
 
-pub fn compile(unit: &Unit, options: &Options, output: Output) -> Result<Vec<u8>> {
+pub fn compile(unit: &Unit, options: &Options, output: Output, lines: Option<&Lines>) -> Result<Vec<u8>> {
     thread_local! {
         /// Making a machine costs as much as compiling a small module.
         static MACHINE: RefCell<Option<(MachineKind, TargetMachine)>> = const { RefCell::new(None) };
@@ -60,7 +63,7 @@ pub fn compile(unit: &Unit, options: &Options, output: Output) -> Result<Vec<u8>
         Some((kept, machine)) if kept == kind => machine,
         _ => kind.create()?,
     };
-    let bytes = stacker::grow(STACK_SIZE, || generate(unit, options, output, &machine));
+    let bytes = stacker::grow(STACK_SIZE, || generate(unit, options, output, lines, &machine));
     MACHINE.set(Some((kind, machine)));
     bytes
 }
@@ -94,7 +97,13 @@ impl MachineKind {
     }
 }
 
-fn generate(unit: &Unit, options: &Options, output: Output, machine: &TargetMachine) -> Result<Vec<u8>> {
+fn generate(
+    unit: &Unit,
+    options: &Options,
+    output: Output,
+    lines: Option<&Lines>,
+    machine: &TargetMachine,
+) -> Result<Vec<u8>> {
     // A context remembers types and constants, so a shared one would grow and could carry history into the output.
     let context = Context::create();
     // SAFETY: the context is alive.
@@ -102,11 +111,16 @@ fn generate(unit: &Unit, options: &Options, output: Output, machine: &TargetMach
     let module = context.create_module(&unit.name);
     module.set_triple(&machine.get_triple());
     module.set_data_layout(&machine.get_target_data().get_data_layout());
-    translate(&context, &module, unit, options)?;
+    translate(&context, &module, unit, options, output == Output::Object, lines)?;
     module.verify().map_err(|message| anyhow!("LLVM rejects the IR: {}", message.to_string_lossy()))?;
     pipeline::run(&module, unit, options, machine)?;
     if options.opt_level > 0 && output != Output::LlvmIr && unit.functions.iter().any(budget::is_long) {
         module.get_functions().try_for_each(|function| sums::cut(&context, function))?;
+    }
+    // A caller must stay on the stack, to be named in a trace. Said sooner, this would also keep recursion from becoming a loop.
+    let keep_callers = context.create_string_attribute("disable-tail-calls", "true");
+    for function in module.get_functions().filter(|it| output == Output::Object && it.count_basic_blocks() > 0) {
+        function.add_attribute(AttributeLoc::Function, keep_callers);
     }
     if has_large_data(unit) {
         anchor_offset_table(&context, &module)?;
@@ -117,7 +131,8 @@ fn generate(unit: &Unit, options: &Options, output: Output, machine: &TargetMach
         Output::Object => FileType::Object,
     };
     let buffer = machine.write_to_memory_buffer(&module, file_type).map_err(|message| anyhow!("{message}"))?;
-    Ok(buffer.as_slice().to_vec())
+    let bytes = buffer.as_slice().to_vec();
+    if output == Output::Object { code_map::attach(bytes, unit, options.opt_level > 0) } else { Ok(bytes) }
 }
 
 /// Code reaches large data from the global offset table, and the JIT gives that no address while it is empty.
@@ -132,16 +147,23 @@ fn anchor_offset_table<'ctx>(context: &'ctx Context, module: &Module<'ctx>) -> R
     Ok(())
 }
 
-fn translate<'ctx>(context: &'ctx Context, module: &Module<'ctx>, unit: &Unit, options: &Options) -> Result<()> {
+fn translate<'ctx>(
+    context: &'ctx Context,
+    module: &Module<'ctx>,
+    unit: &Unit,
+    options: &Options,
+    is_mapped: bool,
+    lines: Option<&Lines>,
+) -> Result<()> {
     let symbols = Symbols::declare(context, module, unit, options);
-    let mut debug = unit.debug.as_ref().map(|debug| {
+    let mut debug = (is_mapped || unit.debug.is_some()).then(|| {
         for (flag, value) in
             // Version 5 brings an index of names, and gdb then overlooks C objects, which have none.
             [("Dwarf Version", 4), ("Debug Info Version", inkwell::debug_info::debug_metadata_version())]
         {
             module.add_basic_value_flag(flag, FlagBehavior::Warning, context.i32_type().const_int(value.into(), false));
         }
-        DebugInfo::new(context, module, debug, &symbols, options.opt_level > 0)
+        DebugInfo::new(context, module, unit.debug.as_ref(), &symbols, lines)
     });
     for function in unit.functions.iter().filter(|function| symbols.wants_body(function.symbol)) {
         function::translate(context, &symbols, debug.as_mut(), function)?;

@@ -16,7 +16,7 @@ use super::types::{self, Prototype};
 use super::{budget, table};
 use crate::backend::Options;
 use crate::unit::{
-    Callee, Contents, Data, Function, Instruction, Linkage, SignatureId, Symbol, SymbolId, Unit, ValueId,
+    Callee, Contents, Data, Function, Instruction, Linkage, SignatureId, Symbol, SymbolId, Unit, ValueId, run_time,
 };
 
 /// C functions that the optimiser may call of its own accord.
@@ -32,6 +32,7 @@ pub struct Symbols<'a, 'ctx> {
     pub is_optimized: bool,
     /// The calls that must not be inlined, each with the function that holds it.
     pub kept_calls: FxHashSet<(SymbolId, ValueId)>,
+    pub no_merge: Attribute,
     pub prototypes: IndexVec<SignatureId, Prototype<'ctx>>,
     pub globals: IndexVec<SymbolId, GlobalValue<'ctx>>,
 }
@@ -41,7 +42,14 @@ impl<'a, 'ctx> Symbols<'a, 'ctx> {
         let prototypes = unit.signatures.iter().map(|signature| Prototype::new(context, signature)).collect();
         let is_optimized = options.opt_level > 0;
         let kept_calls = if is_optimized { budget::calls_to_keep(unit) } else { FxHashSet::default() };
-        let mut symbols = Self { unit, is_optimized, kept_calls, prototypes, globals: IndexVec::new() };
+        let mut symbols = Self {
+            unit,
+            is_optimized,
+            kept_calls,
+            no_merge: types::attribute(context, "nomerge", 0),
+            prototypes,
+            globals: IndexVec::new(),
+        };
         let mut contents = index_vec![None; unit.symbols.len()];
         for data in &unit.data {
             contents[data.symbol] = Some(&data.contents);
@@ -51,7 +59,7 @@ impl<'a, 'ctx> Symbols<'a, 'ctx> {
                 Some(signature) => declare_function(context, module, symbol, &symbols.prototypes[signature]),
                 None => declare_data(context, module, symbol, contents[id]),
             };
-            symbols.set_linkage(module, global, symbol);
+            symbols.set_linkage(global, symbol);
             symbols.globals.push(global);
         }
         unit.data.iter().for_each(|data| symbols.define_data(context, data));
@@ -71,7 +79,7 @@ impl<'a, 'ctx> Symbols<'a, 'ctx> {
         unsafe { FunctionValue::new(self.globals[symbol].as_value_ref()) }.expect("the symbol has a signature")
     }
 
-    fn set_linkage(&self, module: &Module<'ctx>, global: GlobalValue<'ctx>, symbol: &Symbol) {
+    fn set_linkage(&self, global: GlobalValue<'ctx>, symbol: &Symbol) {
         match symbol.linkage {
             // Known to be hidden, it is reached by a 64-bit offset. A linker would make a 32-bit one of any other way.
             Linkage::Foreign | Linkage::Imported if symbol.is_far => global.set_visibility(GlobalVisibility::Hidden),
@@ -82,10 +90,10 @@ impl<'a, 'ctx> Symbols<'a, 'ctx> {
             Linkage::Internal if symbol.name.is_empty() => global.set_linkage(module::Linkage::Private),
             Linkage::Internal => global.set_linkage(module::Linkage::Internal),
             Linkage::Hidden => global.set_visibility(GlobalVisibility::Hidden),
+            // Not in a group: a linker would drop the code, but not the tables that refer to it.
             Linkage::Shared => {
                 global.set_linkage(module::Linkage::LinkOnceODR);
                 global.set_visibility(GlobalVisibility::Hidden);
-                global.set_comdat(module.get_or_insert_comdat(&symbol.name));
             }
         }
     }
@@ -142,6 +150,8 @@ impl<'a, 'ctx> Symbols<'a, 'ctx> {
         let mut attributes = vec![
             types::attribute(context, "uwtable", ASYNCHRONOUS_UNWIND_TABLE),
             types::attribute(context, "nounwind", 0),
+            // So that using a null pointer faults, rather than counting as something that cannot happen.
+            types::attribute(context, "null_pointer_is_valid", 0),
             context.create_string_attribute("probe-stack", "inline-asm"),
             context.create_string_attribute("target-cpu", &options.cpu.name),
         ];
@@ -202,6 +212,9 @@ fn declare_function<'ctx>(
         if !matches!(place, AttributeLoc::Param(index) if index >= function.count_params()) {
             function.add_attribute(place, attribute);
         }
+    }
+    for name in ["noreturn", "cold"].into_iter().filter(|_| run_time::never_returns(symbol)) {
+        function.add_attribute(AttributeLoc::Function, types::attribute(context, name, 0));
     }
     if symbol.returns_twice {
         function.add_attribute(AttributeLoc::Function, types::attribute(context, "returns_twice", 0));

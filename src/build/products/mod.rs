@@ -8,6 +8,7 @@ mod start;
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use anyhow::Context;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
@@ -30,8 +31,8 @@ use crate::unit::Unit;
 pub struct Part<'a> {
     pub name: Cow<'a, str>,
     pub key: Key,
-    /// For a module, how to make the object again. Any other is at hand.
-    pub job: Option<&'a Job>,
+    /// For a module, how to make the object again, and which of its Units it is. Any other is at hand.
+    pub job: Option<(&'a Job, usize)>,
 }
 
 /// A product's modules, in the order in which their top-level code runs.
@@ -112,11 +113,11 @@ impl<'a> Stage<'a> {
         for job in jobs {
             let record = self.record(job)?;
             let name = graph[job.module].identity.name.as_str();
-            for (at, &key) in record.objects.as_ref()?.iter().enumerate() {
+            for (at, (&key, table)) in record.objects.as_ref()?.iter().zip(&record.sites).enumerate() {
                 parts.push(Part {
                     name: if at == 0 { name.into() } else { format!("{name} {at}").into() },
-                    key,
-                    job: Some(job),
+                    key: self.pipeline.accept(self.placed_key(key, job.module, table))?,
+                    job: Some((job, at)),
                 });
             }
             shims.extend_from_slice(&record.shims);
@@ -149,12 +150,16 @@ impl<'a> Stage<'a> {
         Part { name: name.into(), key, job: None }
     }
 
+    pub fn run_time_part(&self) -> Option<Part<'static>> {
+        Some(Part { name: "run time".into(), key: self.run_time(self.pipeline.plan.codegen.as_ref()?)?, job: None })
+    }
+
     fn generated_part(&self, name: String, unit: &Unit) -> Option<Part<'static>> {
         let options = self.pipeline.plan.codegen.as_ref()?;
         // It runs once, so it is not worth optimising, or starting LLVM for.
         let options = super::plan::unoptimised(options);
         let obtain = || {
-            self.dump(unit, &options)?;
+            self.dump(unit, &options, None)?;
             let order = Order::new(unit, &options)?;
             let key = order.key;
             self.objects.obtain(order).map(|_| key)
@@ -184,14 +189,16 @@ impl<'a> Stage<'a> {
         for (name, unit) in self.entry_units(assembly, tests)? {
             parts.push(self.generated_part(name, &unit)?);
         }
+        parts.push(self.run_time_part()?);
         parts.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         Some(parts)
     }
 
     pub fn bytes(&self, part: &Part) -> anyhow::Result<Vec<u8>> {
-        match &part.job {
-            Some(job) => self.object(job, part.key),
-            None => self.objects.get(part.key).ok_or_else(|| anyhow::anyhow!("the object `{}` is lost", part.name)),
-        }
+        let lost = || format!("the object `{}` is lost", part.name);
+        let Some((job, at)) = part.job else { return self.objects.get(part.key).with_context(lost) };
+        let record = self.record(job).with_context(lost)?;
+        let object = self.object(job, record.objects.as_ref().with_context(lost)?[at])?;
+        self.place(&object, part.key, job.module, &record.sites[at])
     }
 }

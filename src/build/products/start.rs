@@ -30,7 +30,7 @@ impl Stage<'_> {
         let mains: Vec<_> =
             entries.iter().filter_map(|module| Some((*module, facts.get(module)?.main.as_ref()?))).collect();
         match product.kind {
-            ProductKind::Library { .. } => return entry(entry::constructor(&initialisers)),
+            ProductKind::Library { .. } => return entry(entry::constructor(&initialisers, true)),
             ProductKind::Script => {
                 return entry(entry::executable(&Start { initialisers, function: mains.first().map(|it| it.1) }));
             }
@@ -68,7 +68,7 @@ impl Stage<'_> {
         for count in 1..=product.entries.len() {
             let closure = graph.closure(&graph.entries[product.entries.start..][..count]);
             let initialisers: Vec<_> = closure[begun..].iter().filter_map(|&module| initialiser(module)).collect();
-            units.push((input_name(count - 1, 999_999), entry::constructor(&initialisers)));
+            units.push((input_name(count - 1, 999_999), entry::constructor(&initialisers, false)));
             begun = closure.len();
         }
         Some(units)

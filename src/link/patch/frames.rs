@@ -21,11 +21,6 @@ pub struct Frames<'data> {
 }
 
 impl<'data> Frames<'data> {
-    pub fn are_equal(one: &Elf<'data>, other: &Elf<'data>) -> bool {
-        let data = |file: &Elf<'data>, name| file.section_by_name(name)?.data().ok();
-        [".eh_frame", ".rela.eh_frame"].iter().all(|name| data(one, name) == data(other, name))
-    }
-
     /// `None` if it refers to anything but the section `code`.
     pub fn parse(file: &Elf<'data>, code: SectionIndex) -> Option<Self> {
         let section = file.section_by_name(".eh_frame")?;

@@ -74,11 +74,8 @@ pub struct EnumMember {
 }
 
 pub struct Borrowable {
-    pub digest: Digest,
     /// A generic body is always borrowed. Any other is small, and borrowed only for inlining.
     pub is_generic: bool,
-    /// Whether its code holds a line number even without `-g`.
-    pub has_assert: bool,
     pub mentions: Vec<Span>,
 }
 

@@ -139,7 +139,7 @@ impl Parser<'_> {
                 if !self.is_at_line_start() {
                     self.end_line();
                 }
-                (Body::Parsed(code), borrowable(&self.tree.source, &self.tokens[body_start..self.at], is_generic))
+                (Body::Parsed(code), borrowable(&self.tokens[body_start..self.at], is_generic))
             }
         };
         let function =

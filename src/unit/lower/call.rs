@@ -69,22 +69,29 @@ impl FunctionLowering<'_, '_> {
     }
 
     /// A struct or array that it returns is put at `destination`.
-    pub fn call(&mut self, callee: NodeId, arguments: &[NodeId], destination: Option<Address>) -> ValueId {
+    pub fn call(
+        &mut self,
+        node: NodeId,
+        callee: NodeId,
+        arguments: &[NodeId],
+        destination: Option<Address>,
+    ) -> ValueId {
         let signature = self.unit.program.types.signature(self.ty(callee)).expect("a callee is a function pointer");
         let callee = match *self.kind(callee) {
             NodeKind::Function(function) => Callee::Direct(self.unit.function_symbol(function)),
             _ => Callee::Indirect(self.value(callee)),
         };
-        self.invoke(callee, &signature, None, arguments, destination)
+        self.invoke(node, callee, &signature, None, arguments, destination)
     }
 
-    pub fn call_init(&mut self, init: FunctionId, object: Address, arguments: &[NodeId]) {
+    pub fn call_init(&mut self, node: NodeId, init: FunctionId, object: Address, arguments: &[NodeId]) {
         let (callee, receiver) = (Callee::Direct(self.unit.function_symbol(init)), self.code.pointer_to(object));
-        self.invoke(callee, &self.unit.program.functions[init].signature, Some(receiver), arguments, None);
+        self.invoke(node, callee, &self.unit.program.functions[init].signature, Some(receiver), arguments, None);
     }
 
     fn invoke(
         &mut self,
+        node: NodeId,
         callee: Callee,
         signature: &Signature,
         receiver: Option<ValueId>,
@@ -108,6 +115,7 @@ impl FunctionLowering<'_, '_> {
                 Passing::Memory => values.push(self.stack_argument(argument, &arguments[index + 1..])),
             }
         }
+        self.position_call(self.start_of(node));
         let call = self.code.call((callee, self.unit.builder.signature(&convention.signature)), &values);
         if let (Passing::Pieces(pieces), Some(destination)) = (&convention.result, destination) {
             let second = if pieces.len() == 2 { self.code.emit(Instruction::SecondResult(call)) } else { call };

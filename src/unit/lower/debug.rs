@@ -1,67 +1,69 @@
-//! With `-g`: lines, scopes, variables and their types.
+//! With `-g`: scopes, variables and their types.
 
 use compact_str::CompactString;
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use super::function::FunctionLowering;
-use crate::diagnostic::Source;
+use super::sites::FunctionSites;
 use crate::elaborate::program::{self, Home, LocalId, Stmt, StmtKind};
-use crate::modules::Tag;
 use crate::syntax::ast::RecordKind;
 use crate::syntax::with_stack;
 use crate::types::{Field, Signature, Type, TypeId};
 use crate::unit::debug::{
-    DebugType, DebugTypeId, Encoding, FileId, FunctionDebug, FunctionType, Global, Member, Scope, ScopeId, UnitDebug,
-    Variable,
+    DebugType, DebugTypeId, Encoding, FunctionDebug, FunctionType, Global, Member, Scope, ScopeId, UnitDebug, Variable,
 };
-use crate::unit::{Address, Base, Instruction, SymbolId};
+use crate::unit::sites::FileId;
+use crate::unit::{Address, Base, SymbolId};
 
 pub struct DebugTables {
     pub unit: UnitDebug,
-    files: FxHashMap<Tag, FileId>,
     types: FxHashMap<TypeId, DebugTypeId>,
 }
 
 impl DebugTables {
     pub fn new(home: &Home) -> Self {
-        let mut tables = Self { unit: UnitDebug::default(), files: FxHashMap::default(), types: FxHashMap::default() };
-        tables.file(home);
-        tables
-    }
-
-    fn file(&mut self, home: &Home) -> FileId {
-        *self.files.entry(home.module.tag).or_insert_with(|| self.unit.files.push(home.module.debug_path.clone()))
+        let files = [home.module.path.clone()].into_iter().collect();
+        Self { unit: UnitDebug { files, ..UnitDebug::default() }, types: FxHashMap::default() }
     }
 }
 
-pub struct FunctionScopes<'a> {
+pub struct FunctionScopes {
     pub debug: FunctionDebug,
-    source: &'a Source,
-    current: ScopeId,
+    pub current: ScopeId,
 }
 
-impl<'a> Lowering<'a> {
+impl Lowering<'_> {
     pub(super) fn describe_function(
         &mut self,
         function: &program::Function,
-        home: &'a Home,
-    ) -> Option<FunctionScopes<'a>> {
-        let (file, line) = (self.debug.as_mut()?.file(home), home.source.line(home.name.start));
+        home: &Home,
+        sites: &FunctionSites,
+    ) -> Option<FunctionScopes> {
+        let files = &mut self.debug.as_mut()?.unit.files;
+        if sites.file == files.next_idx() {
+            files.push(home.module.path.clone());
+        }
         let debug = FunctionDebug {
             name: function.name.clone(),
-            file,
-            line,
+            file: sites.file,
             ty: self.function_type(&function.signature),
-            scopes: [Scope { parent: None, line }].into_iter().collect(),
+            scopes: [Scope { parent: None, site: sites.header }].into_iter().collect(),
             variables: Vec::new(),
         };
-        Some(FunctionScopes { debug, source: &home.source, current: ScopeId::new(0) })
+        Some(FunctionScopes { debug, current: ScopeId::new(0) })
     }
 
+    /// A module's own globals come before all its functions, so this falls in the middle of no function's sites.
     pub(super) fn describe_global(&mut self, global: &program::Global, symbol: SymbolId) -> Option<()> {
         let line = self.program.home.source.line(global.declared_at.filter(|_| self.debug.is_some())?.start);
-        let described = Global { symbol, name: global.name.clone(), ty: self.debug_type(global.ty)?, line };
+        self.sites.begin(global.name.clone(), FileId::new(0), None, 0);
+        let described = Global {
+            symbol,
+            name: global.name.clone(),
+            site: self.sites.add(line, 0),
+            ty: self.debug_type(global.ty)?,
+        };
         self.debug.as_mut().map(|tables| tables.unit.globals.push(described))
     }
 
@@ -124,13 +126,6 @@ impl<'a> Lowering<'a> {
 }
 
 impl FunctionLowering<'_, '_> {
-    #[inline]
-    pub fn position(&mut self, offset: u32) {
-        if let Some(scopes) = self.scopes.as_ref().filter(|_| self.code.is_open) {
-            self.code.emit(Instruction::Position { line: scopes.source.line(offset), scope: scopes.current });
-        }
-    }
-
     /// Gives the scope to go back to. A block is a scope only if it declares something, and the body itself
     /// only if it hides a parameter.
     pub fn enter_scope(&mut self, block: &[Stmt]) -> Option<ScopeId> {
@@ -141,7 +136,10 @@ impl FunctionLowering<'_, '_> {
                 if !is_body || scopes.debug.variables.iter().any(|parameter| parameter.name == self.body.locals[local].name))
         };
         block.iter().find(|statement| needs_scope(statement))?;
-        let scope = Scope { parent: Some(scopes.current), line: scopes.source.line(block[0].span.start) };
+        let scope = Scope {
+            parent: Some(scopes.current),
+            site: self.sites.declaration(&mut self.unit.sites, block[0].span.start),
+        };
         Some(std::mem::replace(&mut scopes.current, scopes.debug.scopes.push(scope)))
     }
 
@@ -156,13 +154,13 @@ impl FunctionLowering<'_, '_> {
         if let (Some(scopes), Some(Address { base: Base::Slot(slot), .. })) = (&mut self.scopes, self.locals[id])
             && let Some(ty) = self.unit.debug_type(local.ty)
         {
-            let line = scopes.source.line(local.span.start);
+            let site = self.sites.declaration(&mut self.unit.sites, local.span.start);
             scopes.debug.variables.push(Variable {
                 name: local.name.clone(),
                 ty,
                 slot,
                 scope: scopes.current,
-                line,
+                site,
                 parameter,
             });
         }

@@ -41,7 +41,7 @@ impl<'a> FunctionLowering<'_, 'a> {
             &NodeKind::Conditional { condition, then, otherwise } => {
                 self.select(condition, then, otherwise, Self::evaluate)
             }
-            NodeKind::Call(callee, arguments) => _ = self.call(*callee, arguments, None),
+            NodeKind::Call(callee, arguments) => _ = self.call(node, *callee, arguments, None),
             NodeKind::Statements(statements) => self.block(statements),
             NodeKind::Local(_) => {}
             _ if self.unit.abi.scalar(self.ty(node)).is_some() => _ = self.value(node),
@@ -83,7 +83,7 @@ impl<'a> FunctionLowering<'_, 'a> {
             NodeKind::Unary(Prefix::Not, operand) => {
                 Instruction::Binary(BinaryOp::Xor, self.value(operand), self.code.constant(scalar, 1))
             }
-            NodeKind::Binary(op, left, right) => return self.binary(op, left, right),
+            NodeKind::Binary(op, left, right) => return self.binary(node, op, left, right),
             NodeKind::Advance(first, second) => {
                 let [first_value, second_value] = [first, second].map(|operand| self.value(operand));
                 let (base, index) = if self.ty(first) == self.ty(node) {
@@ -95,11 +95,11 @@ impl<'a> FunctionLowering<'_, 'a> {
             }
             NodeKind::Distance(left, right) => {
                 let stride = self.stride(self.ty(left)).max(1);
-                let [left, right] = [left, right].map(|pointer| self.convert(pointer, TypeId::INT));
+                let [left, right] = [left, right].map(|pointer| self.convert(node, pointer, TypeId::INT));
                 let bytes = self.code.emit(Instruction::Binary(BinaryOp::Subtract, left, right));
                 Instruction::Binary(BinaryOp::Divide, bytes, self.code.constant(scalar, stride as u64))
             }
-            NodeKind::Convert(operand) => return self.convert(operand, self.ty(node)),
+            NodeKind::Convert(operand) => return self.convert(node, operand, self.ty(node)),
             NodeKind::Conditional { .. } => {
                 let result = self.code.temporary(self.unit.abi.layout(self.ty(node)));
                 self.initialise(result, node);
@@ -107,6 +107,7 @@ impl<'a> FunctionLowering<'_, 'a> {
             }
             NodeKind::Assign { target, value } => {
                 let (place, value) = (self.place(target), self.value(value));
+                self.position_access(target);
                 return self.store(place, value);
             }
             NodeKind::Update { target, value, yields_old } => {
@@ -114,7 +115,7 @@ impl<'a> FunctionLowering<'_, 'a> {
                 return if yields_old { old } else { new };
             }
             NodeKind::Current => return self.current.expect("`Current` stands only inside an `Update`"),
-            NodeKind::Call(callee, ref arguments) => return self.call(callee, arguments, None),
+            NodeKind::Call(callee, ref arguments) => return self.call(node, callee, arguments, None),
             NodeKind::Sequence(ref steps) => {
                 let last = self.all_but_last(steps);
                 return self.value(last);
@@ -134,9 +135,17 @@ impl<'a> FunctionLowering<'_, 'a> {
         self.unit.program.types.pointee(pointer).map_or(0, |element| self.unit.abi.layout(element).size as i64)
     }
 
-    fn binary(&mut self, op: Operator, left: NodeId, right: NodeId) -> ValueId {
-        let (scalar, is_signed) = (self.scalar(left), self.is_signed(self.ty(left)));
-        let (left, right) = (self.value(left), self.value(right));
+    fn binary(&mut self, node: NodeId, op: Operator, left_node: NodeId, right_node: NodeId) -> ValueId {
+        let (scalar, is_signed) = (self.scalar(left_node), self.is_signed(self.ty(left_node)));
+        let (left, mut right) = (self.value(left_node), self.value(right_node));
+        match op {
+            Operator::Divide | Operator::Remainder => self.check_division(node, (left_node, left), (right_node, right)),
+            Operator::ShiftLeft | Operator::ShiftRight => {
+                self.check_shift(node, (right_node, right));
+                right = self.resize(right, self.scalar(right_node), scalar, false);
+            }
+            _ => {}
+        }
         let arithmetic = |signed, unsigned| Instruction::Binary(if is_signed { signed } else { unsigned }, left, right);
         let compare = |signed, unsigned| Instruction::Compare(if is_signed { signed } else { unsigned }, left, right);
         let instruction = match op {
@@ -167,12 +176,15 @@ impl<'a> FunctionLowering<'_, 'a> {
         self.code.emit(instruction)
     }
 
-    fn convert(&mut self, operand: NodeId, ty: TypeId) -> ValueId {
+    fn convert(&mut self, node: NodeId, operand: NodeId, ty: TypeId) -> ValueId {
         let (value, from, is_signed) = (self.value(operand), self.scalar(operand), self.is_signed(self.ty(operand)));
         let to = self.unit.abi.scalar(ty).unwrap_or(from);
         if ty == TypeId::BOOL && self.ty(operand) != ty {
             let zero = self.code.constant(from, 0);
             return self.code.emit(Instruction::Compare(Comparison::NotEqual, value, zero));
+        }
+        if from.is_float() {
+            self.check_cast(node, (operand, value), ty);
         }
         let conversion = match (from.is_float(), to.is_float()) {
             _ if from == to => return value,

@@ -6,11 +6,13 @@ use super::Lowering;
 use super::abi::Passing;
 use super::debug::FunctionScopes;
 use super::exits::{Deferred, Exit, SharedReturn};
+use super::ranges::Ranges;
+use super::sites::FunctionSites;
 use crate::elaborate::program::{Arm, Body, FunctionId, LocalId, Loop, NodeId, Stmt, StmtKind};
 use crate::syntax::with_stack;
 use crate::types::TypeId;
 use crate::unit::builder::FunctionBuilder;
-use crate::unit::{Address, BlockId, Instruction, Linkage, Scalar, Signature, SymbolId, ValueId};
+use crate::unit::{Address, BlockId, Function, Instruction, Scalar, SymbolId, ValueId};
 
 pub struct FunctionLowering<'l, 'a> {
     pub unit: &'l mut Lowering<'a>,
@@ -29,7 +31,9 @@ pub struct FunctionLowering<'l, 'a> {
     pub shared_return: Option<SharedReturn>,
     breaks: Vec<Exit>,
     continues: Vec<Exit>,
-    pub scopes: Option<FunctionScopes<'a>>,
+    pub sites: FunctionSites<'a>,
+    pub scopes: Option<FunctionScopes>,
+    pub ranges: Ranges<'a>,
 }
 
 impl<'a> Lowering<'a> {
@@ -37,8 +41,11 @@ impl<'a> Lowering<'a> {
         let function = &self.program.functions[id];
         let Some(body) = &self.program.bodies[id] else { return };
         let convention = self.abi.convention(&function.signature, &[]);
+        let sites = self.begin_sites(function, &body.home);
         let mut lowering = FunctionLowering {
-            scopes: self.describe_function(function, &body.home),
+            scopes: self.describe_function(function, &body.home, &sites),
+            sites,
+            ranges: Ranges::new(&self.program.types, body),
             unit: self,
             body,
             code: FunctionBuilder::new(body.nodes.len() + 16),
@@ -62,7 +69,8 @@ impl<'a> Lowering<'a> {
         lowering.code.end(Instruction::Return([None; 2]));
         lowering.finish_returns();
         let function = lowering.code.finish(symbol, parameter_names, lowering.scopes.map(|scopes| scopes.debug));
-        self.builder.unit.functions.push(function);
+        let site = Some(lowering.sites.header);
+        self.builder.unit.functions.push(Function { site, ..function });
     }
 }
 
@@ -79,7 +87,8 @@ impl<'a> FunctionLowering<'_, 'a> {
     }
 
     fn statement(&mut self, statement: &'a Stmt) {
-        if !matches!(statement.kind, StmtKind::Block(_) | StmtKind::Defer(_) | StmtKind::Loop(_)) {
+        if !matches!(statement.kind, StmtKind::Block(_) | StmtKind::Defer(_) | StmtKind::If { .. } | StmtKind::Loop(_))
+        {
             self.position(statement.span.start);
         }
         match &statement.kind {
@@ -99,7 +108,9 @@ impl<'a> FunctionLowering<'_, 'a> {
             StmtKind::Block(block) => self.block(block),
             StmtKind::If { arms, otherwise } => self.if_statement(arms, otherwise),
             StmtKind::Loop(it) => self.repeat(it),
-            StmtKind::Switch { subject, cases, default, is_full } => self.switch(*subject, cases, default, *is_full),
+            StmtKind::Switch { subject, cases, default, is_full } => {
+                self.switch(statement.span.start, *subject, cases, (!is_full).then_some(default))
+            }
             StmtKind::Break => self.leave(self.breaks[self.breaks.len() - 1]),
             StmtKind::Continue => self.leave(self.continues[self.continues.len() - 1]),
             StmtKind::Return(value) => self.return_statement(*value),
@@ -148,7 +159,9 @@ impl<'a> FunctionLowering<'_, 'a> {
         let next = step.map_or(test, |(_, block)| block);
         self.breaks.push(self.exit(end));
         self.continues.push(self.exit(next));
+        self.ranges.loops.push(it);
         self.arm(body, &it.body, next);
+        self.ranges.loops.pop();
         self.breaks.pop();
         self.continues.pop();
         if let Some((node, _)) = step.filter(|&(_, block)| self.code.start(block)) {
@@ -162,21 +175,21 @@ impl<'a> FunctionLowering<'_, 'a> {
         self.code.start(end);
     }
 
-    fn switch(&mut self, subject: NodeId, arms: &'a [(Vec<u64>, Vec<Stmt>)], otherwise: &'a [Stmt], is_full: bool) {
-        let scalar = self.scalar(subject);
+    /// Without `otherwise`, the arms list every member of an enum.
+    fn switch(&mut self, header: u32, node: NodeId, arms: &'a [(Vec<u64>, Vec<Stmt>)], otherwise: Option<&'a [Stmt]>) {
+        let scalar = self.scalar(node);
         let mask = u64::MAX >> (64 - 8 * scalar.size());
-        let (subject, default, end) = (self.value(subject), self.code.block(), self.code.block());
+        let (subject, default, end) = (self.value(node), self.code.block(), self.code.block());
         let blocks: Vec<_> = arms.iter().map(|_| self.code.block()).collect();
         let labels =
             arms.iter().enumerate().flat_map(|(arm, (values, _))| values.iter().map(move |it| (it & mask, arm)));
         self.dispatch((subject, scalar), labels.collect(), &blocks, default);
         self.breaks.push(self.exit(end));
         arms.iter().zip(blocks).for_each(|((_, statements), block)| self.arm(block, statements, end));
-        if !is_full {
+        if let Some(otherwise) = otherwise {
             self.arm(default, otherwise, end);
         } else if self.code.start(default) {
-            self.code.call(self.unit.builder.function("abort", Linkage::Foreign, &Signature::default()), &[]);
-            self.code.end(Instruction::Unreachable);
+            self.stop_at_stray_value(header, (node, subject));
         }
         self.breaks.pop();
         self.code.start(end);

@@ -2,12 +2,15 @@
 
 mod abi;
 mod call;
+mod checks;
 mod debug;
 mod dispatch;
 mod exits;
 mod expression;
 mod function;
 mod place;
+mod ranges;
+mod sites;
 mod symbols;
 mod table;
 mod update;
@@ -23,18 +26,21 @@ use self::debug::DebugTables;
 use super::builder::UnitBuilder;
 use super::entry::{self, EntryPoint, Facts, Start};
 use super::linkage::{LinkName, LinkageTable};
-use super::{Linkage, SymbolId, Unit};
+use super::sites::{SiteFile, SiteTable, SiteTableBuilder};
+use super::{Linkage, SymbolId, Unit, run_time};
 use crate::elaborate::program::{FunctionId, GlobalId, Program};
 use crate::modules::{Detail, library};
 
 pub struct Lowered {
     /// One, unless the module is so large that it is cut up.
     pub units: Vec<Unit>,
+    /// One for each Unit.
+    pub sites: Vec<SiteTable>,
     pub facts: Facts,
 }
 
-pub fn lower(program: &Program, table: &LinkageTable, detail: Detail) -> Lowered {
-    let mut lowered = Lowered { units: Vec::new(), facts: Facts::default() };
+pub fn lower(program: &Program, table: &LinkageTable, detail: Detail, has_checks: bool) -> Lowered {
+    let mut lowered = Lowered { units: Vec::new(), sites: Vec::new(), facts: Facts::default() };
     for index in 0..table.unit_count {
         let lowering = Lowering {
             program,
@@ -46,9 +52,13 @@ pub fn lower(program: &Program, table: &LinkageTable, detail: Detail) -> Lowered
             globals: index_vec![None; program.globals.len()],
             texts: FxHashMap::default(),
             waiting: VecDeque::new(),
+            has_checks,
+            sites: SiteTableBuilder::default(),
             debug: detail.debug.then(|| DebugTables::new(&program.home)),
         };
-        lowered.units.push(lowering.run(&mut lowered.facts));
+        let (unit, sites) = lowering.run(&mut lowered.facts);
+        lowered.units.push(unit);
+        lowered.sites.push(sites);
     }
     lowered
 }
@@ -65,11 +75,14 @@ struct Lowering<'a> {
     texts: FxHashMap<Rc<[u8]>, SymbolId>,
     /// Functions that have a symbol and still need their code.
     waiting: VecDeque<(FunctionId, SymbolId)>,
+    has_checks: bool,
+    sites: SiteTableBuilder,
     debug: Option<DebugTables>,
 }
 
 impl Lowering<'_> {
-    fn run(mut self, facts: &mut Facts) -> Unit {
+    fn run(mut self, facts: &mut Facts) -> (Unit, SiteTable) {
+        self.sites.file(SiteFile::Own);
         let (program, table, index) = (self.program, self.table, self.index);
         let is_here = |link: &Option<LinkName>| link.as_ref().is_some_and(|link| link.unit == Some(index));
         for &global in program.own_globals.iter().filter(|&&id| is_here(&table.globals[id])) {
@@ -95,7 +108,9 @@ impl Lowering<'_> {
                 entry::add_main(&mut self.builder, &Start { initialisers: Vec::new(), function: facts.main.as_ref() });
             }
         }
-        Unit { debug: self.debug.map(|tables| tables.unit), ..self.builder.unit }
+        let mut unit = Unit { debug: self.debug.map(|tables| tables.unit), ..self.builder.unit };
+        run_time::wrap_threads(&mut unit);
+        (unit, self.sites.finish())
     }
 
     fn note_entry_point(&self, id: FunctionId, symbol: SymbolId, facts: &mut Facts) {

@@ -50,10 +50,10 @@ impl FunctionLowering<'_, '_> {
                 let base = with_stack(|| self.address(base));
                 self.code.displace(base, position.offset as i64)
             }
-            NodeKind::Element { index, base } if self.unit.program.types.is_aggregate(self.ty(base)) => {
+            NodeKind::Element { index, base, .. } if self.unit.program.types.is_aggregate(self.ty(base)) => {
                 self.element(node, index, |this| with_stack(|| this.address(base)))
             }
-            NodeKind::Element { index, base } => self.element(node, index, |this| this.pointee(base)),
+            NodeKind::Element { index, base, .. } => self.element(node, index, |this| this.pointee(base)),
             _ => {
                 let temporary = self.code.temporary(self.unit.abi.layout(self.ty(node)));
                 self.initialise(temporary, node);
@@ -65,7 +65,7 @@ impl FunctionLowering<'_, '_> {
     /// As `address`, for what is only read. A constant table is then not copied.
     pub fn source(&mut self, node: NodeId) -> Address {
         match *self.kind(node) {
-            NodeKind::Element { index, base } if matches!(self.kind(base), NodeKind::Aggregate { .. }) => {
+            NodeKind::Element { index, base, .. } if matches!(self.kind(base), NodeKind::Aggregate { .. }) => {
                 self.element(node, index, |this| this.source(base))
             }
             _ => self.constant_table(node).unwrap_or_else(|| self.address(node)),
@@ -74,13 +74,17 @@ impl FunctionLowering<'_, '_> {
 
     fn element(&mut self, node: NodeId, index: NodeId, first: impl Fn(&mut Self) -> Address) -> Address {
         let stride = self.unit.abi.layout(self.ty(node)).size as i64;
-        if let NodeKind::Constant(index) = *self.kind(index) {
+        let limit = self.limit_to_check(node);
+        if let (&NodeKind::Constant(index), None) = (self.kind(index), limit) {
             let first = first(self);
             return self.code.displace(first, (index as i64).wrapping_mul(stride));
         }
-        let (index, first) = (self.value(index), first(self));
+        let (value, first) = (self.value(index), first(self));
+        if let Some(limit) = limit {
+            self.check_index(node, (index, value), limit);
+        }
         let base = self.code.pointer_to(first);
-        self.code.emit(Instruction::Offset { base, index, stride }).into()
+        self.code.emit(Instruction::Offset { base, index: value, stride }).into()
     }
 
     fn pointee(&mut self, pointer: NodeId) -> Address {
@@ -118,15 +122,16 @@ impl FunctionLowering<'_, '_> {
                 return self.initialise_parts(destination, parts);
             }
             NodeKind::Call(callee, ref arguments) => {
-                return with_stack(|| _ = self.call(callee, arguments, Some(destination)));
+                return with_stack(|| _ = self.call(node, callee, arguments, Some(destination)));
             }
             NodeKind::Construct(init, ref arguments) => {
                 self.zero(destination, ty);
-                return with_stack(|| self.call_init(init, destination, arguments));
+                return with_stack(|| self.call_init(node, init, destination, arguments));
             }
             NodeKind::Assign { target, value } => with_stack(|| self.assign_aggregate(target, value)),
             _ => self.source(node),
         };
+        self.position_access(node);
         self.copy(destination, source, ty);
     }
 
@@ -184,6 +189,7 @@ impl FunctionLowering<'_, '_> {
 
     pub fn read(&mut self, node: NodeId) -> ValueId {
         let address = self.source(node);
+        self.position_access(node);
         self.load(self.place_of(address, node))
     }
 

@@ -44,12 +44,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn text_symbol(&mut self, text: &Rc<[u8]>) -> SymbolId {
-        *self.texts.entry(text.clone()).or_insert_with(|| {
-            let unit = &mut self.builder.unit;
-            let symbol = unit.symbols.push(Symbol::new("".into(), Linkage::Internal, None));
-            unit.data.push(Data { symbol, contents: Contents::Text([text, &[0][..]].concat()) });
-            symbol
-        })
+        *self.texts.entry(text.clone()).or_insert_with(|| self.builder.text(text))
     }
 
     pub(super) fn add_aliases(&mut self) {

@@ -10,6 +10,7 @@ impl FunctionLowering<'_, '_> {
     /// Stores `value`, which mentions what `target` held. Gives the old value and the new.
     pub fn update(&mut self, target: NodeId, value: NodeId) -> (ValueId, ValueId) {
         let place = self.place(target);
+        self.position_access(target);
         if place.is_atomic() {
             return self.update_atomically(place, value);
         }
