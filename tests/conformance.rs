@@ -12,9 +12,10 @@ use support::case::Expectation;
 use support::{Project, fixture, run};
 
 /// Between them, these cover both back ends and both ways of linking. The JIT has no options.
-const MODES: [(&str, &[&str]); 4] = [
+const MODES: [(&str, &[&str]); 5] = [
     ("exe", &["--emit", "exe"]),
-    ("llvm", &["--emit", "exe", "-g", "--linker", "cc"]),
+    ("debug", &["--emit", "exe", "-g"]),
+    ("llvm", &["--emit", "exe", "-g", "--backend", "llvm", "--linker", "cc"]),
     ("opt", &["--emit", "exe", "-O2"]),
     ("jit", &[]),
 ];

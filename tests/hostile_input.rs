@@ -192,7 +192,8 @@ fn mutated_sources_compile_or_get_a_diagnostic() {
             &mut rng,
         );
         project.write("main.pyxc", &source);
-        let ran = capped(&project, &["--emit", "obj", ["-O0", "-g"][round as usize % 2], "main.pyxc"]);
+        let ran =
+            capped(&project, &["--emit", "obj", ["-O0", "-g", "--backend=llvm"][round as usize % 3], "main.pyxc"]);
         assert_survived(&ran, &source);
         accepted += usize::from(ran.status == Some(0));
     }

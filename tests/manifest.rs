@@ -31,7 +31,6 @@ fn a_mistake_points_into_the_file() {
         ("[profile.dev]\nopt-level = 4", "4:13", "a number from 0 to 3"),
         ("[profile.dev]\ndebug = \"yes\"", "4:9", "`true` or `false`"),
         ("[profile.dev]\nbackend = \"lvm\"", "4:11", "did you mean `llvm`?"),
-        ("[profile.dev]\nbackend = \"cranelift\"\ndebug = true", "4:11", "cannot write debug information"),
         ("[profile.release]\nbackend = \"cranelift\"", "4:11", "cannot optimise"),
         ("sources = \"src\"", "3:11", "must be a list"),
         ("sources = [\"scr\"]", "3:12", "did you mean `src`?"),

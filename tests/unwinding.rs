@@ -17,7 +17,7 @@ fn project() -> Project {
 fn foreign_code_unwinds_through_every_kind_of_build() {
     let project = project();
     let expectation = Expectation::of(&project.path("main.pyxc"), &project.root);
-    for options in [&[][..], &["--linker", "cc"], &["-g"], &["-O2"]] {
+    for options in [&[][..], &["--linker", "cc"], &["-g"], &["--backend", "llvm"], &["-O2"]] {
         run(project.command(&BUILD).args(options)).success();
         expectation.check(project.tool(project.path("program")).env("LD_LIBRARY_PATH", "."));
     }

@@ -70,6 +70,10 @@ impl<'a> Editor<'a> {
         self.add(name.as_bytes(), elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_GNU_RETAIN, align)
     }
 
+    pub fn add_unloaded(&mut self, name: &str) -> usize {
+        self.add(name.as_bytes(), elf::SHT_PROGBITS, elf::SectionFlags::default(), 1)
+    }
+
     fn add(&mut self, name: &[u8], kind: elf::SectionType, flags: elf::SectionFlags, align: u64) -> usize {
         let section = SectionHeader64 {
             sh_name: self.add_string(self.names, name),

@@ -9,6 +9,7 @@ mod cranelift;
 pub mod editor;
 mod llvm;
 mod pieces;
+mod printers;
 mod section;
 mod slots;
 
@@ -20,7 +21,8 @@ use crate::unit::sites::Lines;
 
 pub use cpu::Cpu;
 pub use llvm::{initialize as initialize_llvm, version as llvm_version};
-pub use section::Section;
+pub use printers::add_printers;
+pub use section::{ENCODING, Section, line_program};
 
 /// Where far globals go. Linkers put it after all other data.
 pub const FAR_SECTION: &str = ".lbss";

@@ -1,7 +1,20 @@
 //! A section as gimli writes it, with the places that a linker must fill in.
 
-use gimli::LittleEndian;
-use gimli::write::{Address, EndianVec, RelocateWriter, Relocation};
+use gimli::write::{Address, EndianVec, FileId, LineProgram, LineString, RelocateWriter, Relocation};
+use gimli::{Encoding, Format, LineEncoding, LittleEndian};
+
+use crate::unit::debug::DIRECTORY;
+
+/// Version 5 brings an index of names, and gdb then overlooks the objects that have none.
+pub const ENCODING: Encoding = Encoding { format: Format::Dwarf32, version: 4, address_size: 8 };
+
+/// One without rows, and the ids of its files.
+pub fn line_program<'a>(paths: impl Iterator<Item = &'a str>) -> (LineProgram, Vec<FileId>) {
+    let text = |text: &str| LineString::String(text.into());
+    let mut program = LineProgram::new(ENCODING, LineEncoding::default(), text(DIRECTORY), None, text(""), None);
+    let files = paths.map(|path| program.add_file(text(path), program.default_directory(), None)).collect();
+    (program, files)
+}
 
 #[derive(Clone)]
 pub struct Section {
@@ -10,6 +23,7 @@ pub struct Section {
 }
 
 impl Section {
+    /// Its symbol is none of a Unit's.
     pub fn code_address(offset: usize) -> Address {
         Address::Symbol { symbol: usize::MAX, addend: offset as i64 }
     }

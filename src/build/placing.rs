@@ -60,7 +60,8 @@ impl Stage<'_> {
         let (pipeline, plan) = (self.pipeline, self.pipeline.plan);
         // It runs once, so it is not worth optimising, or starting LLVM for.
         let options = super::plan::unoptimised(options);
-        let key = Key::of(&(PYXC_BUILD, backend::llvm_version(), "run-time", &options, plan.is_for_jit));
+        let key =
+            Key::of(&(PYXC_BUILD, backend::llvm_version(), "run-time", &options, plan.is_for_jit, plan.detail.debug));
         let object = match self.objects.get(key) {
             Some(object) => object,
             None => {
@@ -70,6 +71,7 @@ impl Stage<'_> {
                 run_time::seal(&mut units[0], plan.is_for_jit);
                 let object = pipeline.accept(backend::compile(&units[0], &options))?;
                 let object = pipeline.accept(self.place(&object, key, job.module, &record.sites[0]))?;
+                let object = if plan.detail.debug { pipeline.accept(backend::add_printers(&object))? } else { object };
                 pipeline.store.put(key, &object);
                 object
             }

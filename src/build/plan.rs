@@ -106,14 +106,8 @@ pub(super) enum ProductKind {
     Script,
 }
 
-pub(super) fn codegen(
-    opt_level: u8,
-    debug: bool,
-    choice: BackendChoice,
-    cpu: Cpu,
-    pipeline: Pipeline,
-) -> backend::Options {
-    let is_plain = opt_level == 0 && !debug && choice != BackendChoice::Llvm;
+pub(super) fn codegen(opt_level: u8, choice: BackendChoice, cpu: Cpu, pipeline: Pipeline) -> backend::Options {
+    let is_plain = opt_level == 0 && choice != BackendChoice::Llvm;
     backend::Options { backend: if is_plain { Backend::Cranelift } else { Backend::Llvm }, opt_level, cpu, pipeline }
 }
 
@@ -156,7 +150,7 @@ impl Plan {
             opt_level,
             cpu: (cpu != Cpu::default()).then(|| cpu.name().to_owned()),
             is_native: profile.cpu.value == "native",
-            codegen: generates.then(|| codegen(opt_level, debug, profile.backend, cpu, Pipeline::Fitted)),
+            codegen: generates.then(|| codegen(opt_level, profile.backend, cpu, Pipeline::Fitted)),
             detail: Detail { inlines: generates && opt_level > 0, debug: generates && debug },
             remote: if generates && !request.load.offline { Remote::configure(&project.remote, inputs)? } else { None },
             drops_checks: !profile.checks,

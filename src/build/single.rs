@@ -52,8 +52,7 @@ pub struct Single {
 /// Each gives `None` once its errors are reported.
 impl Single {
     pub fn emit(&self, emit: Emit, workers: &mut Workers, report: Report) -> Option<Vec<u8>> {
-        let options =
-            plan::codegen(self.opt_level, self.debug, BackendChoice::Llvm, Cpu::default(), backend::Pipeline::Standard);
+        let options = plan::codegen(self.opt_level, BackendChoice::Llvm, Cpu::default(), backend::Pipeline::Standard);
         // Alone, a file knows the others by name only.
         let plan =
             Plan { codegen: None, detail: Detail { inlines: false, debug: self.debug }, ..self.plan(&self.inputs) };
@@ -161,13 +160,7 @@ impl Single {
             callable_entries: entries.len(),
             entries,
             libraries: self.libraries.clone(),
-            codegen: Some(plan::codegen(
-                self.opt_level,
-                self.debug,
-                self.backend,
-                Cpu::default(),
-                backend::Pipeline::Standard,
-            )),
+            codegen: Some(plan::codegen(self.opt_level, self.backend, Cpu::default(), backend::Pipeline::Standard)),
             detail: Detail { inlines: self.opt_level > 0, debug: self.debug },
             opt_level: self.opt_level,
             dump_ir: self.dump_ir,

@@ -45,7 +45,7 @@ pub struct Options {
     /// Also look for C libraries here
     #[arg(short = 'L', value_name = "FOLDER")]
     library_search: Vec<PathBuf>,
-    /// With `llvm`, use LLVM even without -g and -O
+    /// With `llvm`, use LLVM even without -O
     #[arg(long, value_parser = ["auto", "llvm"], default_value = "auto")]
     backend: String,
     /// With `cc`, link through the C compiler

@@ -32,7 +32,8 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "table",
     "stops",
     "trace",
-    "frames"
+    "frames",
+    "fill"
 ];
 pub const COUNT: usize = SOURCES.len();
 

@@ -163,15 +163,9 @@ fn read_profile(table: &mut TomlTable, default_opt_level: u8) -> Profile {
         cpu: table.get("cpu").string().unwrap_or_else(|| Located { value: "generic".to_owned(), at: table.at() }),
         backend: backend.choice(&backends).unwrap_or_default(),
     };
-    let limits = [
-        (profile.debug, "write debug information", "debug = false"),
-        (profile.opt_level > 0, "optimise", "opt-level = 0"),
-    ];
-    for (is_wanted, task, cure) in limits {
-        if is_wanted && profile.backend == BackendChoice::Cranelift {
-            let error = Diagnostic::error(format!("the `cranelift` back end cannot {task}")).at(backend.at());
-            table.report(error.help(format!("set `backend = \"auto\"`, or `{cure}`")));
-        }
+    if profile.opt_level > 0 && profile.backend == BackendChoice::Cranelift {
+        let error = Diagnostic::error("the `cranelift` back end cannot optimise").at(backend.at());
+        table.report(error.help("set `backend = \"auto\"`, or `opt-level = 0`"));
     }
     profile
 }

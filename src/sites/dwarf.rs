@@ -3,20 +3,17 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use gimli::write::{self, Address, AttributeValue, DwarfUnit, LineProgram, LineString, RelocationTarget, Sections};
-use gimli::{Encoding, Format, LineEncoding, LittleEndian};
+use gimli::LittleEndian;
+use gimli::write::{self, Address, AttributeValue, DwarfUnit, LineProgram, RelocationTarget, Sections};
 use index_vec::{IndexVec, index_vec};
 use object::elf;
 
 use super::PADDING;
-use crate::backend::Section;
 use crate::backend::code_map::{CodeMap, Dwarf, MappedFunction, MappedSection, Role};
 use crate::backend::editor::{Editor, Reference};
+use crate::backend::{ENCODING, Section, line_program};
+use crate::unit::debug::DIRECTORY;
 use crate::unit::sites::{FileId, Lines, SiteId};
-
-const ENCODING: Encoding = Encoding { format: Format::Dwarf32, version: 4, address_size: 8 };
-/// Paths are relative to wherever the debugger starts, so that two folders give the same executable.
-const DIRECTORY: &str = ".";
 
 type Files = IndexVec<FileId, Option<write::FileId>>;
 
@@ -36,12 +33,9 @@ pub fn write(editor: &mut Editor, map: &CodeMap, lines: &Lines) -> Result<()> {
             return Ok(());
         }
     };
-    let text = |text: &str| LineString::String(text.into());
-    let mut program = LineProgram::new(ENCODING, LineEncoding::default(), text(DIRECTORY), None, text(""), None);
+    let (mut program, ids) = line_program(order.iter().map(|&file| &*lines.paths[file]));
     let mut files: Files = index_vec![None; lines.paths.len()];
-    for &file in &order {
-        files[file] = Some(program.add_file(text(&lines.paths[file]), program.default_directory(), None));
-    }
+    order.iter().zip(ids).for_each(|(&file, id)| files[file] = Some(id));
     for section in &map.sections {
         for run in section.functions.split(|function| !is_shown(function)) {
             add_sequence(&mut program, section, run, lines, &files);

@@ -7,6 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::sites::{FileId, SiteId};
 use super::{Layout, SlotId, SymbolId};
 
+/// Paths are relative to wherever the debugger starts, so that two folders give the same objects.
+pub const DIRECTORY: &str = ".";
+pub const PRODUCER: &str = concat!("pyxc ", env!("CARGO_PKG_VERSION"));
+
 define_index_type! { pub struct DebugTypeId = u32; }
 define_index_type! { pub struct ScopeId = u32; }
 
@@ -61,6 +65,18 @@ pub enum Encoding {
     Boolean,
     /// `int8`, so that a debugger shows a `ptr[int8]` as text.
     SignedCharacter,
+}
+
+impl Encoding {
+    pub fn code(self) -> gimli::DwAte {
+        match self {
+            Self::Signed => gimli::DW_ATE_signed,
+            Self::Unsigned => gimli::DW_ATE_unsigned,
+            Self::Float => gimli::DW_ATE_float,
+            Self::Boolean => gimli::DW_ATE_boolean,
+            Self::SignedCharacter => gimli::DW_ATE_signed_char,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -95,13 +95,10 @@ fn is_test(name: &str) -> bool {
     name.starts_with("test_")
 }
 
-/// An optimiser and a debugger both want the whole module, and so does a name that cannot leave its Unit.
+/// An optimiser wants the whole module, and so does a name that cannot leave its Unit.
 fn unit_count(program: &Program, linking: Linking, detail: Detail) -> usize {
-    let is_whole = linking != Linking::Program
-        || detail.inlines
-        || detail.debug
-        || program.has_private_instances
-        || !program.offers.is_empty();
+    let is_whole =
+        linking != Linking::Program || detail.inlines || program.has_private_instances || !program.offers.is_empty();
     let bodies = program.own_functions.iter().filter_map(|&id| program.bodies[id].as_ref());
     let nodes: usize = bodies.map(|body| body.nodes.len()).sum();
     if is_whole { 1 } else { (nodes / NODES_IN_A_UNIT).min(program.own_functions.len()).next_power_of_two() }

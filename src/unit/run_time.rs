@@ -3,7 +3,7 @@
 use compact_str::format_compact;
 
 use super::builder::{FunctionBuilder, UnitBuilder};
-use super::{Extension, Linkage, Parameter, Scalar, Signature, Symbol, Unit, ValueId};
+use super::{Extension, Linkage, Parameter, Scalar, Signature, Symbol, SymbolId, Unit, ValueId};
 
 pub const TRACES_SECTION: &str = "pyxc_traces";
 
@@ -20,9 +20,22 @@ pub const SET_TRACES: &str = "pyxc_set_traces";
 const PREFIX: &str = "pyxc_";
 /// Each has a wrapper, under its name with the prefix.
 const THREAD_STARTERS: [&str; 2] = ["pthread_create", "thrd_create"];
+const ALLOCATORS: [&str; 4] = ["malloc", "aligned_alloc", "realloc", "free"];
 
-pub const EXPORTS: [&str; 8] =
-    [STOP, STOP_CAST, BEGIN_STOP, END_STOP, WATCH, SET_TRACES, "pyxc_pthread_create", "pyxc_thrd_create"];
+pub const EXPORTS: [&str; 12] = [
+    STOP,
+    STOP_CAST,
+    BEGIN_STOP,
+    END_STOP,
+    WATCH,
+    SET_TRACES,
+    "pyxc_pthread_create",
+    "pyxc_thrd_create",
+    "pyxc_malloc",
+    "pyxc_aligned_alloc",
+    "pyxc_realloc",
+    "pyxc_free",
+];
 
 /// Whose `main` it is.
 #[derive(Clone, Copy)]
@@ -58,6 +71,16 @@ pub(super) fn watch(unit: &mut UnitBuilder, code: &mut FunctionBuilder, starter:
 pub(super) fn wrap_threads(unit: &mut Unit) {
     let starts = |symbol: &&mut Symbol| symbol.linkage == Linkage::Foreign && THREAD_STARTERS.contains(&&*symbol.name);
     unit.symbols.iter_mut().filter(starts).for_each(|symbol| symbol.name = format_compact!("{PREFIX}{}", symbol.name));
+}
+
+/// What to call in place of `callee`, so that the memory which it gives or takes is filled with a pattern.
+pub(super) fn filling(unit: &mut UnitBuilder, callee: SymbolId) -> SymbolId {
+    match &unit.unit.symbols[callee] {
+        Symbol { name, linkage: Linkage::Foreign, signature, .. } if ALLOCATORS.contains(&name.as_str()) => {
+            unit.symbol(format_compact!("{PREFIX}{name}"), Linkage::Foreign, *signature)
+        }
+        _ => callee,
+    }
 }
 
 pub(super) fn unwrap_threads(unit: &mut Unit) {

@@ -53,7 +53,7 @@ fn assert_prints(project: &Project, expected: &str) {
     let check = || assert_eq!(run(&mut project.tool(project.path("program"))).success().stdout, expected);
     run(project.tool("gcc").args(["-O1", "-c", "other.c"])).success();
     // Cranelift, then LLVM without and with optimisation.
-    for option in ["-O0", "-g", "-O2"] {
+    for option in ["-O0", "--backend=llvm", "-O2"] {
         project.pyxc(&["--emit", "exe", option, "main.pyxc", "other.o", "-o", "program"]).success();
         check();
     }

@@ -13,8 +13,10 @@ use object::{
 };
 use rustc_hash::FxHashMap;
 
-use super::code_map;
+use super::dwarf::Description;
 use super::unwind::UnwindTable;
+use super::variables::Slots;
+use super::{code_map, sections};
 use crate::backend::FAR_SECTION;
 use crate::backend::code_map::MappedFunction;
 use crate::unit::{self, Contents, Linkage, SymbolId, Unit};
@@ -36,7 +38,7 @@ const OPCODE_DISTANCE: usize = 2;
 
 /// `mov al, 8` and the opcode of `jmp`. A variadic callee reads in `al` at most how many vector registers
 /// hold arguments, and Cranelift cannot set it.
-const VARIADIC_STUB: [u8; 3] = [0xb0, 8, 0xe9];
+const STUB: [u8; 3] = [0xb0, 8, 0xe9];
 
 /// What a relative field in the code refers to. It travels through Cranelift as the namespace of a name.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -55,9 +57,12 @@ impl Reference {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Target {
     Symbol(Reference, SymbolId),
-    Library(&'static str, elf::RelocationType),
+    Library(&'static str),
+    /// The same by way of a stub, which has no lines, so a debugger steps over the call.
+    Unseen(&'static str),
 }
 
 #[derive(Clone, Copy)]
@@ -76,10 +81,11 @@ pub struct Writer<'a> {
     fields: Vec<(usize, Target)>,
     definitions: IndexVec<SymbolId, Option<Definition>>,
     symbols: IndexVec<SymbolId, Option<write::SymbolId>>,
-    stubs: FxHashMap<SymbolId, usize>,
+    stubs: FxHashMap<Target, usize>,
     far: Option<SectionId>,
     cells: FxHashMap<SymbolId, Definition>,
     frames: UnwindTable,
+    description: Option<Description<'a>>,
     mapped: Vec<MappedFunction>,
 }
 
@@ -98,6 +104,7 @@ impl<'a> Writer<'a> {
             far: None,
             cells: FxHashMap::default(),
             frames: UnwindTable::new(),
+            description: Description::new(unit),
             mapped: Vec::new(),
         }
     }
@@ -121,36 +128,40 @@ impl<'a> Writer<'a> {
     pub fn add_function(
         &mut self,
         source: &unit::Function,
+        slots: &Slots,
         function: &Function,
         compiled: &CompiledCode,
     ) -> Result<()> {
         let (symbol, start) = (source.symbol, self.code.len());
         self.mapped.extend(code_map::of_function(source, start, compiled));
+        self.description.iter_mut().for_each(|description| description.add_function(source, slots, start, compiled));
         self.code.extend_from_slice(compiled.code_buffer());
         self.pad(if self.is_entry(symbol) { ENTRY_PADDING } else { FUNCTION_ALIGNMENT });
         self.frames.add_function(start, compiled);
         let size = compiled.code_buffer().len() as u64;
         self.definitions[symbol] = Some(Definition { section: self.text, offset: start as u64, size });
         for relocation in compiled.buffer.relocs() {
-            let kind = match relocation.kind {
-                Reloc::X86CallPCRel4 => elf::R_X86_64_PLT32,
-                Reloc::X86GOTPCRel4 => elf::R_X86_64_GOTPCREL,
-                other => bail!("Cranelift asks for an unknown relocation, {other}"),
-            };
+            if !matches!(relocation.kind, Reloc::X86CallPCRel4 | Reloc::X86GOTPCRel4) {
+                bail!("Cranelift asks for an unknown relocation, {}", relocation.kind);
+            }
             let target = match relocation.target {
                 FinalizedRelocTarget::ExternalName(ExternalName::User(name)) => {
                     let name = &function.params.user_named_funcs()[name];
                     Target::Symbol(Reference::ALL[name.namespace as usize], SymbolId::from_raw(name.index))
                 }
                 FinalizedRelocTarget::ExternalName(ExternalName::LibCall(function)) => match function {
-                    LibCall::Memcpy => Target::Library("memcpy", kind),
-                    LibCall::Memmove => Target::Library("memmove", kind),
-                    LibCall::Memset => Target::Library("memset", kind),
+                    LibCall::Memcpy => Target::Unseen("memcpy"),
+                    LibCall::Memmove => Target::Unseen("memmove"),
+                    LibCall::Memset => Target::Unseen("memset"),
                     other => bail!("Cranelift asks for an unknown function, {other}"),
                 },
                 ref other => bail!("Cranelift asks for an unknown symbol, {other:?}"),
             };
-            self.fields.push((start + relocation.offset as usize, target));
+            let field = start + relocation.offset as usize;
+            if matches!((relocation.kind, target), (Reloc::X86GOTPCRel4, Target::Unseen(_))) {
+                self.code[field - OPCODE_DISTANCE] = LEA;
+            }
+            self.fields.push((field, target));
         }
         Ok(())
     }
@@ -169,13 +180,14 @@ impl<'a> Writer<'a> {
         self.pad(CODE_PADDING);
         self.object.set_section_data(self.text, self.code, FUNCTION_ALIGNMENT as u64);
         if let Some(frames) = self.frames.finish()? {
-            let section = self.object.add_section(Vec::new(), b".eh_frame".to_vec(), SectionKind::ReadOnlyData);
-            self.object.append_section_data(section, frames.bytes(), 8);
-            let (symbol, flags) =
-                (self.object.section_symbol(self.text), RelocationFlags::Elf { r_type: elf::R_X86_64_PC32 });
-            for gimli::write::Relocation { offset, addend, .. } in frames.relocations {
-                self.object.add_relocation(section, Relocation { offset: offset as u64, symbol, addend, flags })?;
-            }
+            sections::add_unwind_table(&mut self.object, self.text, &frames)?;
+        }
+        if let Some(description) = self.description {
+            let locate = |symbol: usize| match self.definitions.raw.get(symbol) {
+                Some(Some(definition)) => (definition.section, definition.offset),
+                _ => (self.text, 0),
+            };
+            sections::add_dwarf(&mut self.object, &description.finish(stubs_start)?, locate)?;
         }
         // Says that the stack need not be executable.
         self.object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
@@ -287,13 +299,13 @@ impl<'a> Writer<'a> {
 
     fn fill(&mut self, field: usize, target: Target) -> Result<()> {
         let (symbol, offset, kind) = match target {
-            Target::Library(name, kind) => {
+            Target::Unseen(name) => return self.call_by_stub(field, Target::Library(name)),
+            Target::Library(name) => {
                 let known = self.object.symbol_id(name.as_bytes());
-                (known.unwrap_or_else(|| self.add_symbol(name, Linkage::Foreign, None)), 0, kind)
+                (known.unwrap_or_else(|| self.add_symbol(name, Linkage::Foreign, None)), 0, elf::R_X86_64_PLT32)
             }
             Target::Symbol(Reference::VariadicCall, id) => {
-                let stub = self.stub(id)?;
-                return self.point(field, stub);
+                return self.call_by_stub(field, Target::Symbol(Reference::Call, id));
             }
             Target::Symbol(Reference::Address, id) if self.unit.symbols[id].is_far => {
                 let cell = self.cell(id)?;
@@ -332,15 +344,13 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    fn stub(&mut self, callee: SymbolId) -> Result<usize> {
-        if let Some(&stub) = self.stubs.get(&callee) {
-            return Ok(stub);
+    fn call_by_stub(&mut self, field: usize, callee: Target) -> Result<()> {
+        let stub = *self.stubs.entry(callee).or_insert(self.code.len());
+        if stub == self.code.len() {
+            self.code.extend(STUB.into_iter().chain([0; FIELD_SIZE]));
+            self.fill(stub + STUB.len(), callee)?;
         }
-        let stub = self.code.len();
-        self.stubs.insert(callee, stub);
-        self.code.extend(VARIADIC_STUB.into_iter().chain([0; FIELD_SIZE]));
-        self.fill(stub + VARIADIC_STUB.len(), Target::Symbol(Reference::Call, callee))?;
-        Ok(stub)
+        self.point(field, stub)
     }
 
     fn add_constructors(&mut self) -> Result<()> {

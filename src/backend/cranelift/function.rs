@@ -7,8 +7,8 @@ use cranelift_codegen::entity::packed_option::ReservedValue;
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{
     self, AbiParam, AtomicRmwOp, Block, ExtFuncData, ExternalName, FuncRef, GlobalValueData, InstBuilder,
-    InstructionData, LibCall, MemFlagsData, Opcode, SigRef, SourceLoc, StackSlot, StackSlotData, StackSlotKind,
-    TrapCode, Type, Value, types,
+    InstructionData, LibCall, MemFlagsData, Opcode, SigRef, SourceLoc, StackSlotData, StackSlotKind, TrapCode, Type,
+    Value, types,
 };
 use cranelift_codegen::isa::CallConv;
 use index_vec::IndexVec;
@@ -18,12 +18,12 @@ use smallvec::SmallVec;
 use super::elf::Reference;
 use super::recent::Recent;
 use super::switch;
-use super::variables::Variables;
+use super::variables::{Slots, Variables};
 use super::vocabulary::{POINTER, binary_opcode, condition_codes, signature, ty};
 use crate::backend::pieces;
 use crate::unit::{
     Access, Address, Base, BinaryOp, BlockId, Call, Callee, Comparison, Conversion, Function, Instruction, Scalar,
-    SignatureId, SlotId, Switch, SymbolId, UnaryOp, Unit, ValueId,
+    SignatureId, Switch, SymbolId, UnaryOp, Unit, ValueId,
 };
 
 /// An access that may trap would get an entry in a table that nobody reads.
@@ -34,8 +34,7 @@ pub struct Translator<'a> {
     cursor: FuncCursor<'a>,
     blocks: IndexVec<BlockId, Block>,
     variables: Variables,
-    /// `None` for a variable.
-    slots: IndexVec<SlotId, Option<StackSlot>>,
+    slots: Slots,
     recent: Recent,
     values: IndexVec<ValueId, Value>,
     signatures: FxHashMap<SignatureId, SigRef>,
@@ -43,7 +42,7 @@ pub struct Translator<'a> {
 }
 
 impl<'a> Translator<'a> {
-    pub fn translate(unit: &'a Unit, function: &Function, variables: Variables, target: &'a mut ir::Function) {
+    pub fn translate(unit: &'a Unit, function: &Function, variables: Variables, target: &'a mut ir::Function) -> Slots {
         let own_signature = unit.symbols[function.symbol].signature.expect("a function has a signature");
         target.signature = signature(&unit.signatures[own_signature]);
         let mut this = Self {
@@ -63,6 +62,7 @@ impl<'a> Translator<'a> {
                 if this.is_needless(function, id) { Value::reserved_value() } else { this.instruction(instruction) };
             this.values.push(value);
         }
+        this.slots
     }
 
     fn enter(&mut self, function: &Function) {

@@ -1,10 +1,13 @@
-//! The Cranelift back end: for code that is wanted at once, without optimisation or debug information.
+//! The Cranelift back end: for code that is wanted at once, without optimisation.
 
 mod code_map;
+mod dwarf;
+mod dwarf_types;
 mod elf;
 mod function;
 mod order;
 mod recent;
+mod sections;
 mod switch;
 mod unwind;
 mod variables;
@@ -63,7 +66,7 @@ pub fn can_compile(unit: &Unit) -> bool {
         function.slots.iter().map(|slot| slot.layout.size).fold(0, u64::saturating_add) <= MAX_FRAME_SIZE
             && function.slots.iter().all(|slot| slot.layout.align <= 16)
     };
-    unit.debug.is_none() && arguments_fit && unit.functions.iter().all(frame_fits) && !has_indirect_variadic_call(unit)
+    arguments_fit && unit.functions.iter().all(frame_fits) && !has_indirect_variadic_call(unit)
 }
 
 /// A variadic call goes through a stub, which must know its callee.
@@ -87,7 +90,8 @@ pub fn compile(unit: &Unit) -> Result<Vec<u8>> {
     CONTEXT.with_borrow_mut(|(context, chain)| -> Result<()> {
         for function in writer.functions_in_order() {
             context.clear();
-            Translator::translate(unit, function, Variables::new(unit, function, may_promote), &mut context.func);
+            let slots =
+                Translator::translate(unit, function, Variables::new(unit, function, may_promote), &mut context.func);
             // `Context::compile` would also look for unreachable blocks, needless parameters and aliases, in vain.
             let stencil = ISA.compile_function(
                 &context.func,
@@ -96,7 +100,7 @@ pub fn compile(unit: &Unit) -> Result<Vec<u8>> {
                 false,
                 &mut ControlPlane::default(),
             )?;
-            writer.add_function(function, &context.func, &stencil.apply_params(&context.func.params))?;
+            writer.add_function(function, &slots, &context.func, &stencil.apply_params(&context.func.params))?;
         }
         Ok(())
     })?;

@@ -24,7 +24,7 @@ const EPILOGUE: [u8; 5] = [0x48, 0x89, 0xec, 0x5d, 0xc3];
 static EPILOGUES: LazyLock<Finder> = LazyLock::new(|| Finder::new(&EPILOGUE));
 
 /// The return address and the caller's `rbp`.
-const LINKAGE_SIZE: i32 = 16;
+pub const LINKAGE_SIZE: i32 = 16;
 /// Of the `mov rbp, rsp` that follows the push.
 const FRAME_POINTER_MOVE_SIZE: u32 = 3;
 

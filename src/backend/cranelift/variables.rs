@@ -4,7 +4,7 @@
 //! its last jump back, and a variable is stored on every path before it is loaded. Both are checked as they are used.
 
 use cranelift_codegen::entity::packed_option::PackedOption;
-use cranelift_codegen::ir::{self, Block, Inst, Value};
+use cranelift_codegen::ir::{self, Block, Inst, StackSlot, Value};
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
 
@@ -13,6 +13,9 @@ use crate::unit::{Address, Base, BlockId, Function, Instruction, SlotId, Unit};
 
 /// Each branch keeps a value for each variable. Any further ones stay in memory.
 const MAX_VARIABLES: usize = Set::BITS as usize;
+
+/// Where the others are. `None` for a variable.
+pub type Slots = IndexVec<SlotId, Option<StackSlot>>;
 
 /// A bit for each variable.
 type Set = u64;
@@ -46,8 +49,10 @@ pub struct Variables {
 impl Variables {
     pub fn new(unit: &Unit, function: &Function, may_promote: bool) -> Self {
         let mut numbers = (0..if may_promote { MAX_VARIABLES as u8 } else { 0 }).map(Variable);
-        let of_slot: IndexVec<_, _> =
-            slots::variables(unit, function).iter().map(|scalar| scalar.and_then(|_| numbers.next())).collect();
+        let mut scalars = slots::variables(unit, function);
+        // A debugger reads and writes these in memory.
+        function.debug.iter().flat_map(|debug| &debug.variables).for_each(|variable| scalars[variable.slot] = None);
+        let of_slot: IndexVec<_, _> = scalars.iter().map(|scalar| scalar.and_then(|_| numbers.next())).collect();
         let mut variables = Self {
             current: vec![None.into(); of_slot.iter().flatten().count()],
             of_slot,

@@ -19,12 +19,9 @@ use inkwell::values::{AsValueRef, FunctionValue, GlobalValue, PointerValue};
 
 use super::debug_types::Types;
 use super::symbols::Symbols;
-use crate::unit::debug::{Global, ScopeId, UnitDebug, Variable};
+use crate::unit::debug::{DIRECTORY, Global, PRODUCER, ScopeId, UnitDebug, Variable};
 use crate::unit::sites::{FileId, Lines, SiteId};
 use crate::unit::{Function, SlotId};
-
-/// Paths are relative to wherever the debugger starts, so that two folders share their objects.
-const DIRECTORY: &str = ".";
 
 pub struct DebugInfo<'a, 'ctx> {
     context: &'ctx Context,
@@ -56,7 +53,7 @@ impl<'a, 'ctx> DebugInfo<'a, 'ctx> {
             DWARFSourceLanguage::C,
             &paths[0],
             DIRECTORY,
-            concat!("pyxc ", env!("CARGO_PKG_VERSION")),
+            PRODUCER,
             is_optimized,
             "",
             0,

@@ -118,14 +118,7 @@ impl<'a> Types<'a> {
     }
 
     fn base(&self, name: &str, size: u32, encoding: Encoding) -> LLVMMetadataRef {
-        // DWARF's `DW_ATE_*` codes.
-        let code = match encoding {
-            Encoding::Boolean => 0x02,
-            Encoding::Float => 0x04,
-            Encoding::Signed => 0x05,
-            Encoding::SignedCharacter => 0x06,
-            Encoding::Unsigned => 0x07,
-        };
+        let code = encoding.code().0.into();
         // SAFETY: see the header.
         unsafe {
             LLVMDIBuilderCreateBasicType(self.builder, name.as_ptr().cast(), name.len(), u64::from(size) * 8, code, 0)

@@ -1,4 +1,4 @@
-//! The LLVM back end: for optimised code, debug information, assembly and IR.
+//! The LLVM back end: for optimised code, assembly and IR.
 
 mod budget;
 mod code_map;

@@ -9,7 +9,7 @@ use super::function::FunctionLowering;
 use crate::elaborate::program::{FunctionId, LocalId, NodeId, NodeKind};
 use crate::types::{Signature, TypeId};
 use crate::unit::builder::FunctionBuilder;
-use crate::unit::{Access, Address, Callee, Instruction, Linkage, SymbolId, ValueId};
+use crate::unit::{Access, Address, Callee, Instruction, Linkage, SymbolId, ValueId, run_time};
 
 type Values = SmallVec<[ValueId; 6]>;
 
@@ -78,7 +78,7 @@ impl FunctionLowering<'_, '_> {
     ) -> ValueId {
         let signature = self.unit.program.types.signature(self.ty(callee)).expect("a callee is a function pointer");
         let callee = match *self.kind(callee) {
-            NodeKind::Function(function) => Callee::Direct(self.unit.function_symbol(function)),
+            NodeKind::Function(function) => Callee::Direct(self.unit.callee(function)),
             _ => Callee::Indirect(self.value(callee)),
         };
         self.invoke(node, callee, &signature, None, arguments, destination)
@@ -182,6 +182,12 @@ impl FunctionLowering<'_, '_> {
 }
 
 impl Lowering<'_> {
+    /// Only a call goes to a wrapper, so that the function's address stays C's.
+    fn callee(&mut self, function: FunctionId) -> SymbolId {
+        let symbol = self.function_symbol(function);
+        if self.fills_memory { run_time::filling(&mut self.builder, symbol) } else { symbol }
+    }
+
     /// Gives C a name for a function that another Unit defines, which an alias cannot do.
     pub(super) fn forward(&mut self, name: &str, target: SymbolId) {
         let Some(signature) = self.builder.unit.symbols[target].signature else { return };

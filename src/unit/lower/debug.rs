@@ -152,6 +152,7 @@ impl FunctionLowering<'_, '_> {
     pub fn describe_variable(&mut self, id: LocalId, parameter: Option<u32>) {
         let local = &self.body.locals[id];
         if let (Some(scopes), Some(Address { base: Base::Slot(slot), .. })) = (&mut self.scopes, self.locals[id])
+            && !local.name.is_empty()
             && let Some(ty) = self.unit.debug_type(local.ty)
         {
             let site = self.sites.declaration(&mut self.unit.sites, local.span.start);

@@ -53,6 +53,7 @@ pub fn lower(program: &Program, table: &LinkageTable, detail: Detail, has_checks
             texts: FxHashMap::default(),
             waiting: VecDeque::new(),
             has_checks,
+            fills_memory: has_checks && !detail.inlines && !table.starts_itself,
             sites: SiteTableBuilder::default(),
             debug: detail.debug.then(|| DebugTables::new(&program.home)),
         };
@@ -76,6 +77,7 @@ struct Lowering<'a> {
     /// Functions that have a symbol and still need their code.
     waiting: VecDeque<(FunctionId, SymbolId)>,
     has_checks: bool,
+    fills_memory: bool,
     sites: SiteTableBuilder,
     debug: Option<DebugTables>,
 }
