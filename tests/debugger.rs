@@ -32,20 +32,6 @@ fn by_each_back_end() -> [Project; 2] {
     })
 }
 
-fn gdb(project: &Project, program: &str, commands: &[&str]) -> Run {
-    let mut gdb = project.tool("gdb");
-    gdb.args(["-batch", "-nx", "-iex", "set debuginfod enabled off", "-iex", "add-auto-load-safe-path ."]);
-    for command in commands {
-        gdb.args(["-ex", command]);
-    }
-    run(gdb.arg(program)).success()
-}
-
-/// The numbers of the source lines that gdb showed.
-fn lines_shown(session: &Run) -> Vec<u32> {
-    session.stdout.lines().filter_map(|line| line.split_once('\t')?.0.parse().ok()).collect()
-}
-
 /// What each `print` showed, without addresses.
 fn values_shown(session: &Run) -> Vec<String> {
     let address = regex_lite::Regex::new("0x[0-9a-f]{6,}").unwrap();
@@ -56,7 +42,8 @@ fn values_shown(session: &Run) -> Vec<String> {
 #[test]
 fn breaks_in_an_imported_module_and_shows_the_way_there() {
     for project in by_each_back_end() {
-        gdb(&project, DEVELOPMENT, &["break stock.pyxc:28", "run", "backtrace", "up", "print argc"])
+        project
+            .gdb(DEVELOPMENT, &["break stock.pyxc:28", "run", "backtrace", "up", "print argc"])
             .says("28\t        total += share")
             .says("#0  weigh (item=0x")
             .says("is_rounded=true) at src/stock.pyxc:28")
@@ -72,9 +59,9 @@ fn steps_statement_by_statement() {
     commands.extend(["next"; 10]);
     commands.extend(["finish", "next"]);
     for project in by_each_back_end() {
-        let session = gdb(&project, DEVELOPMENT, &commands);
+        let session = project.gdb(DEVELOPMENT, &commands);
         assert_eq!(
-            lines_shown(&session),
+            session.lines_shown(),
             [9, 10, 24, 25, 26, 27, 28, 26, 27, 28, 26, 29, 30, 10, 11],
             "{}",
             session.stdout
@@ -105,7 +92,7 @@ fn prints_every_kind_of_variable() {
     commands.extend(prints.iter().map(String::as_str));
     commands.extend(["whatis visits", "whatis copy.sizes", "delete", "advance 29", "echo locals:\\n", "info locals"]);
     for project in by_each_back_end() {
-        let session = gdb(&project, DEVELOPMENT, &commands);
+        let session = project.gdb(DEVELOPMENT, &commands);
         assert_eq!(values_shown(&session), expectations.map(|(_, value)| value));
         let session = session.says("type = uint32").says("type = int16 [2][3]");
         assert!(session.stdout.ends_with("locals:\ntotal = 5\n"), "{}", session.stdout);
@@ -117,8 +104,8 @@ fn finds_top_level_code_methods_and_generic_instances() {
     let breaks = ["break main.pyxc:4", "break Tally.bump", "break stock.pyxc:21"];
     for project in by_each_back_end() {
         let session =
-            gdb(&project, DEVELOPMENT, &[&breaks[..], &["run", "continue", "print *self", "continue"]].concat());
-        assert_eq!(lines_shown(&session), [4, 18, 21], "{}", session.stdout);
+            project.gdb(DEVELOPMENT, &[&breaks[..], &["run", "continue", "print *self", "continue"]].concat());
+        assert_eq!(session.lines_shown(), [4, 18, 21], "{}", session.stdout);
         session.says("by=9)").says("$1 = {sum = 0}").says("(one=9, other=7)");
     }
 }
@@ -127,7 +114,7 @@ fn finds_top_level_code_methods_and_generic_instances() {
 fn shows_the_sources_of_dependencies_and_the_standard_library() {
     let commands = ["break area", "break main.pyxc:14", "run", "continue", "step", "frame"];
     for project in by_each_back_end() {
-        let session = gdb(&project, DEVELOPMENT, &commands);
+        let session = project.gdb(DEVELOPMENT, &commands);
         session
             .says("build/deps/geometry/")
             .says("2\t    return side * side")
@@ -139,7 +126,8 @@ fn shows_the_sources_of_dependencies_and_the_standard_library() {
 #[test]
 fn optimised_code_keeps_its_lines_and_its_behaviour() {
     let project = built(&["-g", "--release"]);
-    gdb(&project, "build/release/app", &["break puts", "run", "backtrace", "print started", "delete", "continue"])
+    project
+        .gdb("build/release/app", &["break puts", "run", "backtrace", "print started", "delete", "continue"])
         .says("weigh (")
         .says("src/stock.pyxc:29")
         .says("src/main.pyxc:10")
@@ -156,7 +144,7 @@ fn optimised_code_has_dwarf_only_when_asked() {
             let sections = run(project.tool("readelf").args(["--sections", "one"])).success().stdout;
             assert_eq!(sections.contains(".debug_info"), has_dwarf, "{level} {option:?}");
         }
-        gdb(&project, "one", &["break one.pyxc:3", "run", "print answer"]).says("$1 = 42");
+        project.gdb("one", &["break one.pyxc:3", "run", "print answer"]).says("$1 = 42");
     }
 }
 
@@ -167,7 +155,7 @@ fn the_same_tree_in_another_folder_shares_its_objects() {
     assert_eq!(second.build(&["-g"]).success().finished()["compiled"], 0);
     assert!(fs::read(first.path(DEVELOPMENT)).unwrap() == fs::read(second.path(DEVELOPMENT)).unwrap());
     drop(first);
-    gdb(&second, DEVELOPMENT, &["break area", "run"]).says("2\t    return side * side");
+    second.gdb(DEVELOPMENT, &["break area", "run"]).says("2\t    return side * side");
 }
 
 #[test]
@@ -189,9 +177,10 @@ fn shows_collections_and_enums_as_print_does() {
         run(project.command(&["--emit", "exe", "-g", "main.pyxc"]).args(options)).success();
         let output = run(&mut project.tool(project.path("main"))).success().stdout;
         let expected = Vec::from_iter(output.lines().chain(others.map(|(_, value)| value)));
-        let session = gdb(&project, "main", &commands);
+        let session = project.gdb("main", &commands);
         assert_eq!(values_shown(&session), expected, "{options:?}\n{}", session.stderr);
-        gdb(&project, "main", &["set print elements 2", "break stop", "run", "up", "print numbers"])
+        project
+            .gdb("main", &["set print elements 2", "break stop", "run", "up", "print numbers"])
             .says("= [1, -2, ...]");
     }
 }
@@ -206,7 +195,7 @@ fn a_variable_is_seen_in_its_scope_and_can_be_changed() {
         project.pyxc(&["--emit", "exe", "-g", "--backend", back_end, "one.pyxc"]).success();
         let inside = ["tbreak 5", "run", "print x", "print i", "set var x = 2.5"];
         let after = ["advance 6", "echo locals:\\n", "info locals", "set var x = 7", "continue"];
-        let session = gdb(&project, "one", &[inside, after].concat());
+        let session = project.gdb("one", &[inside, after].concat());
         assert_eq!(values_shown(&session), ["0.5", "0"]);
         session.says("locals:\nx = 1\n2.5\n0.5\n7\n");
     }
@@ -223,5 +212,5 @@ fn a_module_of_several_units_is_one_file_to_a_debugger() {
     assert!(units.stdout.matches("src/main.pyxc").count() > 1, "{}", units.stdout);
     let commands =
         ["break main.pyxc:13", "break main.pyxc:1204", "run", "print y + base", "continue", "print y + base"];
-    assert_eq!(values_shown(&gdb(&project, DEVELOPMENT, &commands)), ["51", "92"]);
+    assert_eq!(values_shown(&project.gdb(DEVELOPMENT, &commands)), ["51", "92"]);
 }

@@ -1,6 +1,6 @@
 //! Which site each stretch of an object's code belongs to.
 //!
-//! A map travels behind the ELF file that it describes, in the cache and to and from a farm, until the object is placed.
+//! A map travels behind the ELF file that it describes, in the cache and from a farm, until the object is placed.
 //! An object without sites needs no placing: a linker does not look behind the file.
 
 use anyhow::{Context, Result};

@@ -1,4 +1,4 @@
-//! Replaces and adds sections of a finished object. Sections and symbols keep their numbers, so the rest is only copied.
+//! Replaces and adds sections of a finished object. Sections and symbols keep their numbers, so the rest is copied.
 
 use std::borrow::Cow;
 

@@ -1,7 +1,7 @@
 //! Places an object: writes the lines of its sites into it, for traces and for a debugger.
 //!
 //! Invariant: the result depends only on the object and the lines. It differs from the object only in sections that
-//! hold no code, and their sizes seldom change with the lines, so the link step can patch an executable after a comment.
+//! hold no code, and their sizes seldom change with the lines, so the link step can patch a comment in.
 
 mod dwarf;
 mod traces;

@@ -2,12 +2,13 @@
 //!
 //! Each section of code has one. Numbers after the header are LEB128.
 //!
-//! | Part | Holds |
-//! |---|---|
-//! | Header | Five words: the table's size, the distance from that second word to the code, the code's size, and where the frames and the rows start |
-//! | Texts | Names and paths, each with a final NUL |
-//! | Frames | For a function, or one inlined copy of it: its name, its path, and the frame, line and column of an inlined call. They count from 1 |
-//! | Rows | Twice the distance from the last row's code, plus 1 if a frame follows; that frame; the change of line, zigzagged; the column |
+//! - The header is five words: the table's size, the distance from that second word to the code, the code's size, and
+//!   where the frames and the rows start.
+//! - Names and paths follow, each with a final NUL.
+//! - A frame stands for a function, or for one inlined copy of it: its name, its path, and the frame, line and column
+//!   of the call that was inlined. Frames count from 1.
+//! - A row is twice the distance from the last row's code, plus 1 if a frame follows; that frame; the change of line,
+//!   zigzagged; and the column.
 //!
 //! The standard library's code is frame 0, or the call in the user's code that it was inlined at.
 

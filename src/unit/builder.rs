@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::debug::FunctionDebug;
 use super::{
-    Access, Address, Base, BlockId, Call, Callee, Contents, Data, Function, Instruction, Layout, Linkage, Scalar,
-    Signature, SignatureId, Slot, SlotId, Symbol, SymbolId, Unit, ValueId,
+    Access, Address, Base, BlockId, Call, Callee, Contents, Data, Extension, Function, Instruction, Layout, Linkage,
+    Parameter, Scalar, Signature, SignatureId, Slot, SlotId, Symbol, SymbolId, Unit, ValueId,
 };
 
 #[derive(Default)]
@@ -104,6 +104,20 @@ impl FunctionBuilder {
 
     pub fn call(&mut self, (callee, signature): (Callee, SignatureId), arguments: &[ValueId]) -> ValueId {
         self.emit(Instruction::Call(Box::new(Call { callee, signature, arguments: arguments.into() })))
+    }
+
+    /// Calls a C function. `rest` is its signature, but for the parameters. An `I8` is a `bool`.
+    pub fn call_c(
+        &mut self,
+        unit: &mut UnitBuilder,
+        name: &str,
+        arguments: &[(Scalar, ValueId)],
+        rest: Signature,
+    ) -> ValueId {
+        let extension = |scalar| if scalar == Scalar::I8 { Extension::Zero } else { Extension::None };
+        let (parameters, values): (_, Vec<_>) =
+            arguments.iter().map(|&(scalar, value)| (Parameter::Scalar(scalar, extension(scalar)), value)).unzip();
+        self.call(unit.function(name, Linkage::Foreign, &Signature { parameters, ..rest }), &values)
     }
 
     pub fn slot(&mut self, name: &str, layout: Layout) -> SlotId {

@@ -3,9 +3,7 @@
 use smallvec::smallvec;
 
 use super::builder::{FunctionBuilder, UnitBuilder};
-use super::ir::{
-    Address, Comparison, Conversion, Extension, Instruction, Layout, Linkage, Parameter, Scalar, Signature, ValueId,
-};
+use super::ir::{Address, Comparison, Conversion, Extension, Instruction, Layout, Scalar, Signature, ValueId};
 
 const WORD: Layout = Layout { size: 8, align: 8 };
 
@@ -61,8 +59,10 @@ fn call(
     arguments: &[(Scalar, ValueId)],
     result: Scalar,
 ) -> ValueId {
-    let (parameters, values): (_, Vec<_>) =
-        arguments.iter().map(|&(scalar, value)| (Parameter::Scalar(scalar, Extension::None), value)).unzip();
-    let signature = Signature { parameters, results: smallvec![(result, Extension::None)], ..Signature::default() };
-    code.call(unit.function(name, Linkage::Foreign, &signature), &values)
+    code.call_c(
+        unit,
+        name,
+        arguments,
+        Signature { results: smallvec![(result, Extension::None)], ..Signature::default() },
+    )
 }

@@ -3,7 +3,7 @@
 use compact_str::format_compact;
 
 use super::builder::{FunctionBuilder, UnitBuilder};
-use super::{Extension, Linkage, Parameter, Scalar, Signature, Symbol, SymbolId, Unit, ValueId};
+use super::{Linkage, Scalar, Signature, Symbol, SymbolId, Unit, ValueId};
 
 pub const TRACES_SECTION: &str = "pyxc_traces";
 
@@ -55,10 +55,7 @@ pub fn is_used_by(unit: &Unit) -> bool {
 
 /// Calls a C function that returns nothing worth having.
 pub(super) fn call(unit: &mut UnitBuilder, code: &mut FunctionBuilder, name: &str, arguments: &[(Scalar, ValueId)]) {
-    let extension = |scalar| if scalar == Scalar::I8 { Extension::Zero } else { Extension::None };
-    let (parameters, values): (_, Vec<_>) =
-        arguments.iter().map(|&(scalar, value)| (Parameter::Scalar(scalar, extension(scalar)), value)).unzip();
-    code.call(unit.function(name, Linkage::Foreign, &Signature { parameters, ..Signature::default() }), &values);
+    code.call_c(unit, name, arguments, Signature::default());
 }
 
 /// Has faults reported from here on.

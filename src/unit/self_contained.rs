@@ -7,9 +7,7 @@ use compact_str::format_compact;
 use super::builder::{FunctionBuilder, UnitBuilder};
 use super::run_time::{self, BEGIN_STOP, END_STOP, STOP, STOP_CAST, WATCH};
 use super::sites::{Lines, SiteId};
-use super::{
-    Callee, Extension, Instruction, Linkage, Parameter, Scalar, Signature, SignatureId, SymbolId, Unit, ValueId,
-};
+use super::{Callee, Instruction, Linkage, Scalar, Signature, SignatureId, SymbolId, Unit, ValueId};
 
 pub fn self_contained(mut unit: Unit, lines: &Lines) -> Unit {
     run_time::unwrap_threads(&mut unit);
@@ -52,7 +50,8 @@ fn stand_in(
     let is_it = |name: &&str| callee.linkage == Linkage::Foreign && callee.name == name;
     let name = [STOP, STOP_CAST, BEGIN_STOP, END_STOP, WATCH].into_iter().find(is_it)?;
     let symbol = unit.symbol(format_compact!("{name}.{}", unit.unit.symbols.len()), Linkage::Internal, Some(signature));
-    let (code, count) = (&mut FunctionBuilder::new(0), unit.unit.signatures[signature].parameters.len());
+    let (mut function, count) = (FunctionBuilder::new(0), unit.unit.signatures[signature].parameters.len());
+    let code = &mut function;
     let given: Vec<_> = (0..count as u32).map(|index| code.emit(Instruction::Parameter(index))).collect();
     if [STOP, STOP_CAST, BEGIN_STOP].contains(&name) {
         let all = code.constant(Scalar::Pointer, 0);
@@ -70,8 +69,7 @@ fn stand_in(
         run_time::call(unit, code, "abort", &[]);
     }
     code.end(Instruction::Return([None; 2]));
-    let code = std::mem::replace(code, FunctionBuilder::new(0));
-    unit.unit.functions.push(code.finish(symbol, vec!["".into(); count], None));
+    unit.unit.functions.push(function.finish(symbol, vec!["".into(); count], None));
     Some(symbol)
 }
 
@@ -83,8 +81,6 @@ fn print_text(unit: &mut UnitBuilder, code: &mut FunctionBuilder, format: &str, 
 /// To the standard error.
 fn print(unit: &mut UnitBuilder, code: &mut FunctionBuilder, format: ValueId, values: &[(Scalar, ValueId)]) {
     let fixed = [(Scalar::I32, code.constant(Scalar::I32, 2)), (Scalar::Pointer, format)];
-    let typed = |&(scalar, value): &(Scalar, ValueId)| (Parameter::Scalar(scalar, Extension::None), value);
-    let (parameters, values): (_, Vec<_>) = fixed.iter().chain(values).map(typed).unzip();
-    let signature = Signature { parameters, fixed_parameters: Some(2), ..Signature::default() };
-    code.call(unit.function("dprintf", Linkage::Foreign, &signature), &values);
+    let variadic = Signature { fixed_parameters: Some(2), ..Signature::default() };
+    code.call_c(unit, "dprintf", &[&fixed, values].concat(), variadic);
 }

@@ -59,8 +59,8 @@ fn a_comment_compiles_nothing_and_the_lines_follow_it() {
 
         let program = format!("build/{profile}/app");
         if options != ["--release"] {
-            let commands = ["-ex", "break shelf.pyxc:6", "-ex", "run 0 0", "-ex", "backtrace"];
-            run(project.tool("gdb").args(["-batch", "-nx"]).args(commands).arg(&program))
+            project
+                .gdb(&program, &["break shelf.pyxc:6", "run 0 0", "backtrace"])
                 .says("6\t    return items[0][at]")
                 .says("at src/main.pyxc:11");
         }
@@ -87,11 +87,22 @@ fn a_debugger_follows_lines_without_being_asked_for() {
         project.write("pyxc.toml", format!("[project]\nname = \"app\"\n{manifest}"));
         project.build(&[]).success();
         let commands = ["break total", "run 0 1", "next", "step", "step", "backtrace", "finish"];
-        let mut gdb = project.tool("gdb");
-        gdb.args(["-batch", "-nx"]).args(commands.iter().flat_map(|command| ["-ex", command]));
-        let session = run(gdb.arg("build/dev/app")).says("#1  0x").says(" in main () at src/main.pyxc:12");
-        let lines: Vec<u32> = session.stdout.lines().filter_map(|line| line.split_once('\t')?.0.parse().ok()).collect();
-        assert_eq!(lines[..4], [5, 6, 7, 6], "{}", session.stdout);
+        let session = project.gdb("build/dev/app", &commands).says(" in main () at src/main.pyxc:12");
+        assert_eq!(session.lines_shown()[..4], [5, 6, 7, 6], "{}", session.stdout);
+    }
+}
+
+#[test]
+fn every_statement_is_stepped_to_once() {
+    let main = "def main() -> int:\n    var total = 0\n    var limit = 2\n    for i in range(limit):\n        \
+        var is_odd = i == 1\n        if is_odd:\n            total += i\n        else:\n            total = 7\n    \
+        var copy = total\n    while copy > 7:\n        copy -= 1\n    return copy\n";
+    let project = Project::new(&[("src/main.pyxc", main)]);
+    let expected = [2, 3, 4, 5, 6, 9, 4, 5, 6, 7, 4, 10, 11, 12, 11, 13];
+    for options in [&[][..], &["-g"]] {
+        project.build(options).success();
+        let session = project.gdb("build/dev/app", &[&["break main.pyxc:2", "run"][..], &["next"; 15]].concat());
+        assert_eq!(session.lines_shown(), expected, "{}", session.stdout);
     }
 }
 

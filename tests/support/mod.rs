@@ -101,6 +101,12 @@ impl Project {
         command
     }
 
+    pub fn gdb(&self, program: &str, commands: &[&str]) -> Run {
+        let mut gdb = self.tool("gdb");
+        gdb.args(["-batch", "-nx", "-iex", "set debuginfod enabled off", "-iex", "add-auto-load-safe-path ."]);
+        run(gdb.args(commands.iter().flat_map(|command| ["-ex", command])).arg(program)).success()
+    }
+
     pub fn pyxc(&self, arguments: &[&str]) -> Run {
         run(&mut self.command(arguments))
     }
@@ -165,6 +171,11 @@ impl Run {
     pub fn events(&self, kind: &str) -> Vec<Value> {
         let events = self.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
         events.filter(|event| event["event"] == kind).collect()
+    }
+
+    /// The numbers of the source lines that gdb showed.
+    pub fn lines_shown(&self) -> Vec<u32> {
+        self.stdout.lines().filter_map(|line| line.split_once('\t')?.0.parse().ok()).collect()
     }
 
     #[track_caller]

@@ -14,12 +14,17 @@ pub fn of_function(function: &Function, start: usize, compiled: &CompiledCode) -
     let (header, locations) = (function.site?, compiled.buffer.get_srclocs_sorted());
     let mut rows = Vec::with_capacity(locations.len() + 1);
     rows.push(Row { offset: 0, site: Some(header), inlining: None, role: Role::Statement });
+    let (mut blocks, mut end) = (compiled.bb_starts.iter().copied().peekable(), 0);
     for location in locations.iter().filter(|location| !location.loc.is_default()) {
+        // A block may open with reloads, which have no location. A jump must not land in the line before.
+        let block = std::iter::from_fn(|| blocks.next_if(|&start| start <= location.start)).last();
+        let offset = block.filter(|&start| start >= end && end > 0).unwrap_or(location.start);
+        end = location.end;
         if let Instruction::Position { site, .. } = function.code[ValueId::from_raw(location.loc.bits())]
             && rows[rows.len() - 1].site != Some(site)
         {
             let role = if rows.len() == 1 { Role::PrologueEnd } else { Role::Statement };
-            rows.push(Row { offset: location.start, site: Some(site), inlining: None, role });
+            rows.push(Row { offset, site: Some(site), inlining: None, role });
         }
     }
     Some(MappedFunction { start: start as u32, size: compiled.code_buffer().len() as u32, site: header, rows })

@@ -16,6 +16,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::elf::Reference;
+use super::footprints::Footprints;
 use super::recent::Recent;
 use super::switch;
 use super::variables::{Slots, Variables};
@@ -36,6 +37,7 @@ pub struct Translator<'a> {
     variables: Variables,
     slots: Slots,
     recent: Recent,
+    footprints: Footprints,
     values: IndexVec<ValueId, Value>,
     signatures: FxHashMap<SignatureId, SigRef>,
     callees: FxHashMap<(SymbolId, SignatureId), FuncRef>,
@@ -51,6 +53,7 @@ impl<'a> Translator<'a> {
             cursor: FuncCursor::new(target),
             variables,
             recent: Recent::new(),
+            footprints: Footprints::default(),
             slots: IndexVec::with_capacity(function.slots.len()),
             values: IndexVec::with_capacity(function.code.len()),
             signatures: FxHashMap::default(),
@@ -58,6 +61,7 @@ impl<'a> Translator<'a> {
         };
         this.enter(function);
         for (id, instruction) in function.code.iter_enumerated() {
+            this.footprints.before(&function.code[id..].raw, &mut this.cursor);
             let value =
                 if this.is_needless(function, id) { Value::reserved_value() } else { this.instruction(instruction) };
             this.values.push(value);

@@ -4,6 +4,7 @@ mod code_map;
 mod dwarf;
 mod dwarf_types;
 mod elf;
+mod footprints;
 mod function;
 mod order;
 mod recent;
@@ -31,11 +32,12 @@ use variables::Variables;
 /// Well below where Cranelift's 32-bit frame offsets give out.
 const MAX_FRAME_SIZE: u64 = 64 << 20;
 
-const SETTINGS: [(&str, &str); 9] = [
+const SETTINGS: [(&str, &str); 10] = [
     ("opt_level", "none"),
     ("regalloc_algorithm", "single_pass"),
     ("enable_verifier", "false"),
     ("unwind_info", "true"),
+    ("machine_code_cfg_info", "true"),
     ("preserve_frame_pointers", "true"),
     ("enable_probestack", "true"),
     ("probestack_strategy", "inline"),

@@ -117,7 +117,7 @@ fn generate(
     if options.opt_level > 0 && output != Output::LlvmIr && unit.functions.iter().any(budget::is_long) {
         module.get_functions().try_for_each(|function| sums::cut(&context, function))?;
     }
-    // A caller must stay on the stack, to be named in a trace. Said sooner, this would also keep recursion from becoming a loop.
+    // A caller must stay on the stack, for a trace. Said sooner, this would keep recursion from becoming a loop too.
     let keep_callers = context.create_string_attribute("disable-tail-calls", "true");
     for function in module.get_functions().filter(|it| output == Output::Object && it.count_basic_blocks() > 0) {
         function.add_attribute(AttributeLoc::Function, keep_callers);

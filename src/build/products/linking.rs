@@ -26,7 +26,12 @@ impl Stage<'_> {
             if self.previous.is_empty() && !pipeline.plan.products.is_empty() {
                 scope.spawn(|| pipeline.toolchain().is_ok());
             }
-            self.compile_products()
+            let assemblies = self.compile_products();
+            // The run-time too is then compiled while that goes on.
+            if !assemblies.is_empty() && !pipeline.has_failed() {
+                self.run_time_part();
+            }
+            assemblies
         });
         let mut outcome = Outcome::default();
         for assembly in assemblies.iter().take_while(|_| !pipeline.has_failed()) {

@@ -22,6 +22,8 @@ pub struct FunctionSites<'a> {
     line: (u32, Range<u32>),
     /// An offset on that line and its column, so that a long line is not counted again for each call.
     column: (u32, u32),
+    /// The offset and scope of the latest `Position`, if that is a statement's. One statement may become several.
+    statement: Option<(u32, ScopeId)>,
 }
 
 impl<'a> Lowering<'a> {
@@ -42,7 +44,15 @@ impl<'a> Lowering<'a> {
         };
         self.sites.begin(name, file, anchor, anchor.map_or(0, |_| line(home.span.start)));
         let header = self.sites.add(line(home.name.start), 0);
-        FunctionSites { header, file, source: &home.source, is_silent, line: (0, 0..0), column: (0, 0) }
+        FunctionSites {
+            header,
+            file,
+            source: &home.source,
+            is_silent,
+            line: (0, 0..0),
+            column: (0, 0),
+            statement: None,
+        }
     }
 }
 
@@ -74,9 +84,11 @@ impl FunctionLowering<'_, '_> {
     /// What follows belongs to the statement that starts here.
     #[inline]
     pub fn position(&mut self, offset: u32) {
-        if self.code.is_open && !self.sites.is_silent {
+        let statement = Some((offset, self.scope()));
+        if self.code.is_open && !self.sites.is_silent && self.sites.statement != statement {
             let line = self.sites.move_to(offset);
             self.emit_position(line, 0);
+            self.sites.statement = statement;
         }
     }
 
@@ -85,6 +97,7 @@ impl FunctionLowering<'_, '_> {
         if !self.sites.is_silent {
             let (line, column) = (self.sites.move_to(offset), self.sites.column_of(offset));
             self.emit_position(line, column);
+            self.sites.statement = None;
         }
     }
 
@@ -97,8 +110,12 @@ impl FunctionLowering<'_, '_> {
         }
     }
 
+    fn scope(&self) -> ScopeId {
+        self.scopes.as_ref().map_or(ScopeId::new(0), |scopes| scopes.current)
+    }
+
     fn emit_position(&mut self, line: u32, column: u32) {
-        let scope = self.scopes.as_ref().map_or(ScopeId::new(0), |scopes| scopes.current);
+        let scope = self.scope();
         self.code.emit(Instruction::Position { site: self.unit.sites.add(line, column), scope });
     }
 }
