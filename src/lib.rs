@@ -1,11 +1,9 @@
 //! The pyxc compiler and build tool. `docs/architecture.md` is the map.
 
-#[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
-compile_error!("pyxc supports only x86-64 Linux: elsewhere it would pass structs to C wrongly");
-
 // What every stage shares.
 mod cache;
 mod diagnostic;
+mod target;
 mod toolchain;
 
 // The stages, in order. Each depends only on those before it.

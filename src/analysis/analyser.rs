@@ -64,7 +64,7 @@ impl<'g> Analyser<'g> {
             inquiry,
             deferred,
             options,
-            types: Types::default(),
+            types: Types::new(options.target),
             declared: Declared::default(),
             bodies: FxHashMap::default(),
             initial_values: FxHashMap::default(),

@@ -7,7 +7,7 @@ use compact_str::CompactString;
 use super::declared::Declared;
 use super::facts::{Callee, Facts, Meaning};
 use crate::diagnostic::Span;
-use crate::modules::{Def, Inquiry, Target};
+use crate::modules::{Def, ImportTarget, Inquiry};
 use crate::syntax::Nodes;
 use crate::types::{TypeId, Types};
 
@@ -33,7 +33,7 @@ pub enum Definition {
     /// A field or an enum's member, with its name in the declaration.
     Member(Def, Span),
     TypeParameter,
-    Module(Target),
+    Module(ImportTarget),
     C(CompactString),
     BuiltIn,
 }
@@ -67,7 +67,7 @@ impl Index {
                 Definition::Declaration(def) => there(def, inquiry.decl(def).name),
                 Definition::Member(def, name) => there(def, name),
                 Definition::TypeParameter => "a type parameter".into(),
-                Definition::Module(Target::Module(id)) => format!("the module {}", inquiry.identity(id).label()),
+                Definition::Module(ImportTarget::Module(id)) => format!("the module {}", inquiry.identity(id).label()),
                 Definition::Module(_) => "a header".into(),
                 Definition::C(ref name) => format!("C's {name}"),
                 Definition::BuiltIn => "built in".into(),

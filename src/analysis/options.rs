@@ -5,9 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::modules::Detail;
 use crate::syntax::ast::DeclId;
+use crate::target::Target;
 
 #[derive(Clone, Copy)]
 pub struct Options<'g> {
+    pub target: Target,
     pub detail: Detail,
     /// Whether to warn of what is unused.
     pub lints: bool,
@@ -23,8 +25,8 @@ pub struct Options<'g> {
 
 impl<'g> Options<'g> {
     /// For the whole of an ordinary module.
-    pub fn new(detail: Detail, exporter_of: &'g (dyn Fn(&str) -> Option<String> + Sync)) -> Self {
-        Self { detail, lints: false, wants_index: false, aliases: None, from: 0, has_main: true, exporter_of }
+    pub fn new(target: Target, detail: Detail, exporter_of: &'g (dyn Fn(&str) -> Option<String> + Sync)) -> Self {
+        Self { target, detail, lints: false, wants_index: false, aliases: None, from: 0, has_main: true, exporter_of }
     }
 }
 

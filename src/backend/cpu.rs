@@ -4,6 +4,8 @@ use anyhow::{Result, bail};
 use inkwell::targets::TargetMachine;
 use serde::{Deserialize, Serialize};
 
+use crate::target::{Architecture, Target};
+
 /// Never the word `native`, which means different things to two machines that share a cache.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cpu {
@@ -14,7 +16,7 @@ pub struct Cpu {
 
 /// The 64-bit processors, under the oldest supported LLVM that knows them. LLVM's C interface cannot be asked
 /// about a name, and LLVM ends the process when it is given any other.
-const NAMES: [(u32, &str); 3] = [
+const X86_64_NAMES: [(u32, &str); 3] = [
     (
         19,
         "x86-64 x86-64-v2 x86-64-v3 x86-64-v4 nocona core2 penryn bonnell atom silvermont slm goldmont goldmont-plus \
@@ -29,22 +31,25 @@ const NAMES: [(u32, &str); 3] = [
     (22, "novalake wildcatlake"),
 ];
 
-impl Default for Cpu {
-    /// Any x86-64 processor.
-    fn default() -> Self {
-        Self::named("x86-64")
-    }
-}
-
 impl Cpu {
+    /// Any processor of the target's architecture.
+    pub fn generic(target: Target) -> Self {
+        match target.architecture() {
+            Architecture::X86_64 => Self::named("x86-64"),
+        }
+    }
+
     pub fn name(&self) -> &str {
         &self.name
     }
 
     /// Takes `generic`, `native` or one of LLVM's names.
-    pub fn resolve(name: &str) -> Result<Self> {
+    pub fn resolve(name: &str, target: Target) -> Result<Self> {
+        let (kind, names) = match target.architecture() {
+            Architecture::X86_64 => ("64-bit x86", &X86_64_NAMES),
+        };
         match name {
-            "generic" => Ok(Self::default()),
+            "generic" => Ok(Self::generic(target)),
             "native" => {
                 super::initialize_llvm();
                 Ok(Self {
@@ -52,10 +57,10 @@ impl Cpu {
                     features: TargetMachine::get_host_cpu_features().to_string(),
                 })
             }
-            _ if known_names().any(|known| known == name) => Ok(Self::named(name)),
+            _ if known_names(names).any(|known| known == name) => Ok(Self::named(name)),
             _ => bail!(
-                "`{name}` is not a 64-bit x86 processor that LLVM knows; the choices are generic, native, {}",
-                known_names().collect::<Vec<_>>().join(", ")
+                "`{name}` is not a {kind} processor that LLVM knows; the choices are generic, native, {}",
+                known_names(names).collect::<Vec<_>>().join(", ")
             ),
         }
     }
@@ -65,7 +70,7 @@ impl Cpu {
     }
 }
 
-fn known_names() -> impl Iterator<Item = &'static str> {
+fn known_names(names: &[(u32, &'static str)]) -> impl Iterator<Item = &'static str> {
     let (major, _, _) = inkwell::support::get_llvm_version();
-    NAMES.iter().filter(move |(since, _)| *since <= major).flat_map(|(_, names)| names.split(' '))
+    names.iter().filter(move |(since, _)| *since <= major).flat_map(|(_, names)| names.split(' '))
 }

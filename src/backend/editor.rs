@@ -7,18 +7,21 @@ use object::elf::{self, FileHeader64, Rela64, SectionHeader64, Sym64};
 use object::read::elf::{FileHeader, SectionHeader, Sym};
 use object::{I64, LittleEndian as LE, U16, U32, U64, pod};
 
+use crate::target::{Architecture, RelocationKind};
+
 pub struct Editor<'a> {
     header: FileHeader64<LE>,
     sections: Vec<(SectionHeader64<LE>, Cow<'a, [u8]>)>,
     /// The numbers of the section of sections' names, and of the symbol table.
     names: usize,
     symbols: usize,
+    architecture: Architecture,
 }
 
 /// A field that the linker fills with the address of a section, or with where that starts among its namesakes.
 pub struct Reference {
     pub offset: usize,
-    pub kind: elf::RelocationType,
+    pub kind: RelocationKind,
     pub section: usize,
     pub addend: i64,
 }
@@ -30,7 +33,8 @@ impl<'a> Editor<'a> {
         let sections: Vec<_> = header.section_headers(LE, object)?.iter().map(read).collect::<Result<_>>()?;
         let symbols = sections.iter().position(|(section, _)| section.sh_type(LE) == elf::SHT_SYMTAB);
         let names = header.shstrndx(LE, object)? as usize;
-        Ok(Self { header, sections, names, symbols: symbols.context("the object has no symbols")? })
+        let architecture = Architecture::of_machine(header.e_machine(LE)).context("the object is for no target")?;
+        Ok(Self { header, architecture, sections, names, symbols: symbols.context("the object has no symbols")? })
     }
 
     fn name(&self, section: usize) -> &[u8] {
@@ -101,7 +105,7 @@ impl<'a> Editor<'a> {
         }
         let encode = |it: &Reference| {
             let symbol = symbol_of.get(it.section).copied().flatten().context("a section has no symbol")?;
-            let r_info = Rela64::r_info(LE, false, symbol, it.kind);
+            let r_info = Rela64::r_info(LE, false, symbol, self.architecture.relocation(it.kind));
             Ok(Rela64 { r_offset: U64::new(LE, it.offset as u64), r_info, r_addend: I64::new(LE, it.addend) })
         };
         let entries: Vec<_> = references.iter().map(encode).collect::<Result<_>>()?;

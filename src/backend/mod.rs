@@ -16,6 +16,7 @@ mod slots;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::target::Target;
 use crate::unit::Unit;
 use crate::unit::sites::Lines;
 
@@ -29,6 +30,7 @@ pub const FAR_SECTION: &str = ".lbss";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Options {
+    pub target: Target,
     pub backend: Backend,
     /// From 0 to 3. Cranelift neither optimises nor looks at `cpu`.
     pub opt_level: u8,
@@ -59,15 +61,17 @@ pub enum Output {
 }
 
 impl Backend {
-    pub fn can_compile(self, unit: &Unit) -> bool {
-        self == Self::Llvm || cranelift::can_compile(unit)
+    pub fn can_compile(self, unit: &Unit, target: Target) -> bool {
+        self == Self::Llvm || cranelift::can_compile(unit, target)
     }
 }
 
 /// An object with the map of its code. LLVM takes over where the chosen back end cannot compile the Unit.
 pub fn compile(unit: &Unit, options: &Options) -> Result<Vec<u8>> {
     let object = match options.backend {
-        Backend::Cranelift if options.backend.can_compile(unit) => cranelift::compile(unit),
+        Backend::Cranelift if options.backend.can_compile(unit, options.target) => {
+            cranelift::compile(options.target, unit)
+        }
         _ => llvm::compile(unit, options, Output::Object, None),
     };
     object.with_context(|| format!("cannot generate code for `{}`", unit.name))

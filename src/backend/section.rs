@@ -3,10 +3,11 @@
 use gimli::write::{Address, EndianVec, FileId, LineProgram, LineString, RelocateWriter, Relocation};
 use gimli::{Encoding, Format, LineEncoding, LittleEndian};
 
+use crate::target::Target;
 use crate::unit::debug::DIRECTORY;
 
 /// Version 5 brings an index of names, and gdb then overlooks the objects that have none.
-pub const ENCODING: Encoding = Encoding { format: Format::Dwarf32, version: 4, address_size: 8 };
+pub const ENCODING: Encoding = Encoding { format: Format::Dwarf32, version: 4, address_size: Target::POINTER_SIZE };
 
 /// One without rows, and the ids of its files.
 pub fn line_program<'a>(paths: impl Iterator<Item = &'a str>) -> (LineProgram, Vec<FileId>) {

@@ -174,7 +174,7 @@ impl Stage<'_> {
             aliases: job.aliases.as_ref(),
             from,
             has_main: !matches!(job.linking, Linking::Appended(_)),
-            ..analysis::Options::new(detail, &exporter_of)
+            ..analysis::Options::new(self.pipeline.plan.target, detail, &exporter_of)
         };
         let Some(inquiry) = Inquiry::new(names, job.module) else {
             pipeline.fail();

@@ -20,7 +20,7 @@ use crate::c_compiler::Settings;
 use crate::c_headers::{Header, Headers};
 use crate::cache::Inputs;
 use crate::link;
-use crate::modules::{Graph, HeaderId, Target};
+use crate::modules::{Graph, HeaderId, ImportTarget};
 use crate::project::{Package, PackageId};
 
 #[derive(Default)]
@@ -158,7 +158,7 @@ fn take_lenders(packages: &[Package], unused: &mut Vec<PackageId>, headers: &[Pa
 /// Each place that imports a header.
 pub fn at_imports(graph: &Graph, header: HeaderId) -> impl Iterator<Item = crate::diagnostic::Excerpt> {
     graph.files().filter_map(move |(_, module)| {
-        let at = module.imports.iter().position(|import| import.target == Target::Header(header))?;
+        let at = module.imports.iter().position(|import| import.target == ImportTarget::Header(header))?;
         module.file.tree().and_then(|tree| Some(tree.source.excerpt(tree.imports().nth(at)?.path_span)))
     })
 }

@@ -17,7 +17,7 @@ use super::{Event, Explanation, Report, Work};
 use crate::cache::{Inputs, Key, PYXC_BUILD, Store};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::link;
-use crate::modules::{self, Graph, HeaderId, Names, Sources, Target};
+use crate::modules::{self, Graph, HeaderId, ImportTarget, Names, Sources};
 use crate::toolchain::Toolchain;
 
 /// What one build leaves for the next. Its parts agree with each other whenever no build is running.
@@ -93,11 +93,12 @@ impl<'a> Pipeline<'a> {
             let names = Names::new(graph, &native.headers);
             let headers = || {
                 Key::of(&Vec::from_iter(
-                    (0..graph.headers.len()).map(|id| names.fingerprint(Target::Header(HeaderId::new(id)))),
+                    (0..graph.headers.len()).map(|id| names.fingerprint(ImportTarget::Header(HeaderId::new(id)))),
                 ))
             };
             let options = Key::of(&(
                 PYXC_BUILD,
+                plan.target,
                 &plan.codegen,
                 plan.detail,
                 plan.drops_checks,
@@ -138,7 +139,7 @@ impl<'a> Pipeline<'a> {
 
     pub fn toolchain(&self) -> Result<&Arc<Toolchain>, Diagnostic> {
         let discover = || {
-            let toolchain = Toolchain::discover(&self.store)?;
+            let toolchain = Toolchain::discover(self.plan.target, &self.store)?;
             self.inputs.lock().extend(toolchain.inputs());
             Ok(Arc::new(toolchain))
         };

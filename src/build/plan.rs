@@ -14,6 +14,7 @@ use crate::modules::{Detail, SearchPath};
 use crate::project::{self, BackendChoice, Package, PackageId, Project};
 use crate::remote::Remote;
 use crate::syntax::is_name;
+use crate::target::Target;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub enum Goal {
@@ -31,6 +32,7 @@ pub enum Goal {
 pub struct Request {
     pub manifest: PathBuf,
     pub goal: Goal,
+    pub target: Target,
     pub release: bool,
     pub opt_level: Option<u8>,
     pub debug: bool,
@@ -53,6 +55,7 @@ impl Request {
 
 #[derive(Default)]
 pub(super) struct Plan {
+    pub target: Target,
     /// Without a manifest, there is one that has no name.
     pub packages: IndexVec<PackageId, Package>,
     pub folder: Option<BuildFolder>,
@@ -106,14 +109,32 @@ pub(super) enum ProductKind {
     Script,
 }
 
-pub(super) fn codegen(opt_level: u8, choice: BackendChoice, cpu: Cpu, pipeline: Pipeline) -> backend::Options {
+pub(super) fn codegen(
+    target: Target,
+    opt_level: u8,
+    choice: BackendChoice,
+    cpu: Cpu,
+    pipeline: Pipeline,
+) -> backend::Options {
     let is_plain = opt_level == 0 && choice != BackendChoice::Llvm;
-    backend::Options { backend: if is_plain { Backend::Cranelift } else { Backend::Llvm }, opt_level, cpu, pipeline }
+    backend::Options {
+        target,
+        backend: if is_plain { Backend::Cranelift } else { Backend::Llvm },
+        opt_level,
+        cpu,
+        pipeline,
+    }
 }
 
 pub(super) fn unoptimised(options: &backend::Options) -> backend::Options {
     let backend = if options.opt_level == 0 { options.backend } else { Backend::Cranelift };
-    backend::Options { backend, opt_level: 0, cpu: Cpu::default(), pipeline: Pipeline::Standard }
+    backend::Options {
+        target: options.target,
+        backend,
+        opt_level: 0,
+        cpu: Cpu::generic(options.target),
+        pipeline: Pipeline::Standard,
+    }
 }
 
 /// The `-I` folders, and then those of `PYXC_PATH`.
@@ -140,17 +161,20 @@ impl Plan {
     }
 
     pub fn of_project(project: Project, request: &Request, inputs: &mut Inputs) -> Result<Self, Vec<Diagnostic>> {
+        let target = request.target;
         let profile = if request.release { &project.release } else { &project.dev };
         let (opt_level, debug) = (request.opt_level.unwrap_or(profile.opt_level), request.debug || profile.debug);
-        let cpu = Cpu::resolve(&profile.cpu.value).map_err(|error| vec![profile.cpu.error(format!("{error:#}"))])?;
+        let cpu =
+            Cpu::resolve(&profile.cpu.value, target).map_err(|error| vec![profile.cpu.error(format!("{error:#}"))])?;
         let generates = request.goal != Goal::Check;
         let mut plan = Self {
+            target,
             folder: Some(BuildFolder::beside(&request.manifest)),
             include: include_folders(&request.include, inputs),
             opt_level,
-            cpu: (cpu != Cpu::default()).then(|| cpu.name().to_owned()),
+            cpu: (cpu != Cpu::generic(target)).then(|| cpu.name().to_owned()),
             is_native: profile.cpu.value == "native",
-            codegen: generates.then(|| codegen(opt_level, profile.backend, cpu, Pipeline::Fitted)),
+            codegen: generates.then(|| codegen(target, opt_level, profile.backend, cpu, Pipeline::Fitted)),
             detail: Detail { inlines: generates && opt_level > 0, debug: generates && debug },
             remote: if generates && !request.load.offline { Remote::configure(&project.remote, inputs)? } else { None },
             drops_checks: !profile.checks,

@@ -12,7 +12,7 @@ use crate::analysis::Aliases;
 use crate::c_headers::declaration::Shim;
 use crate::cache::Key;
 use crate::diagnostic::{Diagnostic, display_path};
-use crate::modules::{HeaderRequest, Lookup, ModuleId, Names, Tag, Target};
+use crate::modules::{HeaderRequest, ImportTarget, Lookup, ModuleId, Names, Tag};
 use crate::syntax::Digest;
 use crate::unit::Linking;
 use crate::unit::entry::Facts;
@@ -67,7 +67,9 @@ pub struct Record {
 pub fn imports_digest(names: &Names, module: ModuleId) -> Digest {
     let module = &names.graph[module];
     let targets = module.imports.iter().flat_map(|import| {
-        [import.target].into_iter().chain(import.submodules.iter().map(|it| it.map_or(Target::Folder, Target::Module)))
+        [import.target]
+            .into_iter()
+            .chain(import.submodules.iter().map(|it| it.map_or(ImportTarget::Folder, ImportTarget::Module)))
     });
     Digest::of(&(module.file.path().as_os_str(), targets.map(|target| names.fingerprint(target)).collect::<Vec<_>>()))
 }
@@ -83,7 +85,7 @@ impl Record {
         } else if self.imports != imports_digest(names, module) {
             let imports = names.graph[module].targets(|_| true);
             let headers = imports.filter_map(|it| {
-                if let Target::Header(id) = it { Some(&names.graph.headers[id].spelling) } else { None }
+                if let ImportTarget::Header(id) = it { Some(&names.graph.headers[id].spelling) } else { None }
             });
             let headers: String = headers.map(|spelling| format!(", or \"{spelling}\" changed")).collect();
             return Some(format!("an import leads to another file{headers}"));

@@ -21,6 +21,7 @@ use crate::jit;
 use crate::modules::{File, Graph, ModuleId, Namespace, Sources, library};
 use crate::syntax::ast::Decl;
 use crate::syntax::{self, Bodies, Dialect, Tree};
+use crate::target::Target;
 use crate::unit::Linking;
 
 pub struct Repl {
@@ -196,7 +197,7 @@ impl Loaded {
             return self.remove(handles).and(Err(error));
         }
         for object in &objects {
-            let Some(name) = crate::link::symbols(object)?.defined.pop() else { continue };
+            let Some(name) = crate::link::symbols(object, Target::HOST)?.defined.pop() else { continue };
             if let Err(error) = self.session.address(&name) {
                 self.promised.extend(error.downcast::<jit::Undefined>()?.0.into_iter().map(Into::into));
             }

@@ -88,13 +88,14 @@ impl Session {
     }
 
     fn request_key(&self) -> Key {
-        let Request { manifest, opt_level, debug, bin, default_only, include, load, deny_warnings, .. } = &self.request;
+        let Request { manifest, target, opt_level, debug, bin, default_only, include, load, deny_warnings, .. } =
+            &self.request;
         // Absolute, since the same words mean other folders from elsewhere.
         let folders = include_folders(include, &mut Inputs::default());
         // So may `CFLAGS`, `LDFLAGS` and `PKG_CONFIG_PATH`.
         let current = std::env::current_dir().unwrap_or_default();
         let paths: Vec<_> = folders.iter().chain([manifest, &current]).map(|path| path.as_os_str()).collect();
-        Key::of(&(paths, opt_level, debug, bin, default_only, load.locked, load.offline, deny_warnings))
+        Key::of(&(paths, target, opt_level, debug, bin, default_only, load.locked, load.offline, deny_warnings))
     }
 
     /// The whole of a build in which nothing changed: no thread, no manifest and no compiler is started.

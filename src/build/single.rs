@@ -21,6 +21,7 @@ use crate::modules::{Detail, Inquiry, Sources};
 use crate::project::{BackendChoice, LinkSettings, Package};
 use crate::sites::{self, Destination};
 use crate::syntax::{Bodies, Dialect, dump, parse_deferred};
+use crate::target::Target;
 use crate::unit::{self, Linking, run_time};
 
 /// What can be made of one file by itself.
@@ -39,6 +40,7 @@ pub enum Emit {
 pub struct Single {
     /// `.pyxc` files, and for an executable objects and C sources too.
     pub inputs: Vec<PathBuf>,
+    pub target: Target,
     pub opt_level: u8,
     pub debug: bool,
     pub dump_ir: bool,
@@ -52,7 +54,7 @@ pub struct Single {
 /// Each gives `None` once its errors are reported.
 impl Single {
     pub fn emit(&self, emit: Emit, workers: &mut Workers, report: Report) -> Option<Vec<u8>> {
-        let options = plan::codegen(self.opt_level, BackendChoice::Llvm, Cpu::default(), backend::Pipeline::Standard);
+        let options = self.codegen(BackendChoice::Llvm);
         // Alone, a file knows the others by name only.
         let plan =
             Plan { codegen: None, detail: Detail { inlines: false, debug: self.debug }, ..self.plan(&self.inputs) };
@@ -143,6 +145,10 @@ impl Single {
         Plan { is_for_jit: true, ..Self { debug: false, ..self.clone() }.plan(sources) }
     }
 
+    fn codegen(&self, choice: BackendChoice) -> backend::Options {
+        plan::codegen(self.target, self.opt_level, choice, Cpu::generic(self.target), backend::Pipeline::Standard)
+    }
+
     fn plan(&self, sources: &[PathBuf]) -> Plan {
         let entries: Vec<_> = sources.iter().map(|path| real_path(path)).collect();
         let folder =
@@ -155,12 +161,13 @@ impl Single {
         let include = plan::include_folders(&self.include, &mut Inputs::default());
         let c = crate::project::CSettings { include: include.clone(), ..Default::default() };
         Plan {
+            target: self.target,
             packages: [Package { folder, link, c, ..Package::default() }].into_iter().collect(),
             include,
             callable_entries: entries.len(),
             entries,
             libraries: self.libraries.clone(),
-            codegen: Some(plan::codegen(self.opt_level, self.backend, Cpu::default(), backend::Pipeline::Standard)),
+            codegen: Some(self.codegen(self.backend)),
             detail: Detail { inlines: self.opt_level > 0, debug: self.debug },
             opt_level: self.opt_level,
             dump_ir: self.dump_ir,
@@ -192,7 +199,8 @@ fn analysis_dump(plan: &Plan, workers: &mut Workers, report: Report) -> Option<V
     let mut dump = None;
     run(plan, workers, report, |stage| {
         let inquiry = Inquiry::new(stage.names, stage.names.graph.entries[0])?;
-        let options = analysis::Options { wants_index: true, ..analysis::Options::new(plan.detail, &|_| None) };
+        let options =
+            analysis::Options { wants_index: true, ..analysis::Options::new(plan.target, plan.detail, &|_| None) };
         let deferred = parse_deferred(inquiry.own_tree(), 0);
         let (analysis, inquiry) = analysis::analyse(inquiry, &deferred, options);
         dump = analysis.index.map(|index| index.dump(&inquiry, &analysis.types, &analysis.declared).into());
@@ -213,7 +221,7 @@ fn run<T: Send>(
     const WORTH_KEEPING: usize = 32 << 10;
     let store = Store::open().ok().filter(|_| !plan.dump_ir && plan.entries.iter().all(|entry| entry.is_file()));
     let entries: Vec<_> = plan.entries.iter().map(|entry| entry.as_os_str()).collect();
-    let key = Key::of(&(PYXC_BUILD, "records", entries, &plan.codegen, plan.detail));
+    let key = Key::of(&(PYXC_BUILD, "records", entries, plan.target, &plan.codegen, plan.detail));
     let mut memory: Memory = store.as_ref().and_then(|store| store.get_value(key)).unwrap_or_default();
     let result = run_with(plan, &mut memory, &Sources::default(), workers, report, finish);
     let size: usize = memory.graph.files().map(|(_, module)| module.file.size).sum();

@@ -159,8 +159,6 @@ pub enum Class {
     Memory,
 }
 
-pub const LARGEST_IN_REGISTERS: u64 = 16;
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Field {
     pub name: CompactString,

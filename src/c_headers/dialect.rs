@@ -2,6 +2,7 @@
 
 use super::preprocess::Preprocessed;
 use crate::c_compiler::flags::Flag;
+use crate::target::Target;
 
 /// Switches that change how types are laid out or parsed, and that gcc and clang spell alike. Any other that does
 /// is found out by comparing layouts.
@@ -37,6 +38,7 @@ pub enum Family {
 
 pub struct CompilerDialect {
     pub family: Family,
+    pub target: Target,
     /// For libclang.
     pub arguments: Vec<String>,
     pub has_unsigned_bit_fields: bool,
@@ -45,7 +47,7 @@ pub struct CompilerDialect {
 }
 
 impl CompilerDialect {
-    pub fn new(header: &Preprocessed, flags: &[Flag]) -> Self {
+    pub fn new(header: &Preprocessed, flags: &[Flag], target: Target) -> Self {
         let family = match header.number("__clang__") {
             Some(_) => Family::Clang,
             None => Family::Gcc { major: header.number("__GNUC__").unwrap_or(0) },
@@ -59,6 +61,8 @@ impl CompilerDialect {
         let standard = format!("-std={}{year}", if header.number("__STRICT_ANSI__").is_some() { "c" } else { "gnu" });
         let fixed = [
             "-xc",
+            "-target",
+            target.triple(),
             &standard,
             "-undef",
             "-nostdinc",
@@ -81,6 +85,7 @@ impl CompilerDialect {
         };
         Self {
             family,
+            target,
             arguments: fixed.into_iter().chain(switches.iter().copied().filter(is_shared)).map(String::from).collect(),
             has_unsigned_bit_fields: family != Family::Clang
                 && is_on(

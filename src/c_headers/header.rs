@@ -227,7 +227,12 @@ impl FoundHeader {
     fn parse(&self, text: &Preprocessed, report: &mut HeadersReport) -> Result<Parsed, Diagnostic> {
         report.parsed += 1;
         let shim_prefix = format_compact!("__pyxc_c_{:.12}_", self.name.to_string());
-        Parsed::new(text, CompilerDialect::new(text, &self.setup.flags), self.libclang.clone(), shim_prefix)
+        Parsed::new(
+            text,
+            CompilerDialect::new(text, &self.setup.flags, self.setup.toolchain.target()),
+            self.libclang.clone(),
+            shim_prefix,
+        )
     }
 
     /// Reads a text that is new, and stores what holds for all questions about it.

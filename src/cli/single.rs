@@ -14,6 +14,7 @@ use crate::build::{Emit, Event, Single};
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::project::BackendChoice;
 use crate::repl;
+use crate::target::Target;
 
 #[derive(Args)]
 #[command(next_help_heading = "Options for files")]
@@ -79,6 +80,7 @@ impl Options {
             backend: if self.backend == "llvm" { BackendChoice::Llvm } else { BackendChoice::Auto },
             force_driver: self.linker == "cc",
             inputs: self.inputs,
+            target: Target::HOST,
             opt_level: self.opt_level,
             debug: self.debug,
             dump_ir: self.dump_ir,

@@ -9,7 +9,7 @@ use object::read::archive::ArchiveFile;
 use object::{archive, elf};
 use regex_lite::Regex;
 
-const SYSTEM_FOLDERS: [&str; 5] = ["/usr/local/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib", "/lib"];
+use crate::target::Target;
 
 /// Linker scripts may name each other in a circle.
 const MAX_SCRIPT_DEPTH: u32 = 8;
@@ -38,7 +38,8 @@ pub fn find_symbol(name: &str) -> Option<usize> {
 }
 
 fn open_at_depth(name: &str, search: &[PathBuf], depth: u32) -> Result<Vec<Vec<u8>>> {
-    let folders = search.iter().map(PathBuf::as_path).chain(SYSTEM_FOLDERS.map(Path::new));
+    let system = ["/usr/local/lib", &format!("/usr/lib/{}", Target::HOST.name()), "/usr/lib64", "/usr/lib", "/lib"];
+    let folders = search.iter().map(PathBuf::as_path).chain(system.map(Path::new));
     let mut candidates =
         folders.flat_map(|folder| ["so", "a"].map(|suffix| folder.join(format!("lib{name}.{suffix}"))));
     let path =

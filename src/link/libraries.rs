@@ -12,9 +12,6 @@ use crate::cache::{Inputs, Stamp};
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::toolchain::Toolchain;
 
-/// GNU ld looks here too, without being told.
-const LOCAL_FOLDERS: [&str; 3] = ["/usr/local/lib/x86_64-linux-gnu", "/usr/local/lib64", "/usr/local/lib"];
-
 pub struct Libraries {
     /// In the order of search.
     folders: Vec<PathBuf>,
@@ -37,7 +34,9 @@ impl Libraries {
         let line = job.link_line(toolchain);
         let [before, after] = line.map(|line| [&line.before, &line.after].map(Argument::parse)).unwrap_or_default();
         let implied = line.into_iter().flat_map(|line| line.library_folders()).map(|folder| job.absolute(folder));
-        let (implied, local) = (Vec::from_iter(implied), LOCAL_FOLDERS.map(PathBuf::from));
+        // GNU ld looks here too, without being told.
+        let local = [&format!("/usr/local/lib/{}", toolchain.target().name()), "/usr/local/lib64", "/usr/local/lib"];
+        let (implied, local) = (Vec::from_iter(implied), local.map(PathBuf::from));
         // The driver puts its own folders between those that it is given and those that it only passes on.
         let given = [folders_in(job, &Argument::parse(toolchain.flags())), folders_in(job, &job.arguments)].concat();
         let passed_on = passed_on_folders(job);

@@ -24,16 +24,20 @@ use super::Job;
 use frames::Frames;
 use tables::Table;
 
+use crate::target::{Architecture, Target};
+
 type Elf<'data, R = &'data [u8]> = ElfFile64<'data, LittleEndian, R>;
 
 /// What a 32-bit field in the code is relative to its own place.
-type Target = (SymbolIndex, RelocationFlags, i64);
+type FieldBase = (SymbolIndex, RelocationFlags, i64);
 
 /// Bytes to write at an offset in the executable.
 type Write = (u64, Vec<u8>);
 
 /// Writes the job's draft from its last output. Each edit is an object's old and new bytes.
-pub fn write_draft(job: &Job, edits: &[(Vec<u8>, Vec<u8>)]) -> Option<()> {
+pub fn write_draft(job: &Job, target: Target, edits: &[(Vec<u8>, Vec<u8>)]) -> Option<()> {
+    // Here and below, a relocation fills a whole field, where others have it fill bits of an instruction.
+    let Architecture::X86_64 = target.architecture();
     let reader = ReadCache::new(File::open(&job.output).ok()?);
     let executable = Elf::parse(&reader).ok()?;
     let mut writes = Vec::new();
@@ -86,7 +90,7 @@ struct Code<'data> {
     section: SectionIndex,
     bytes: &'data [u8],
     /// `None` unless all are relative. The code must then stay as it is.
-    fields: Option<Vec<(usize, Target)>>,
+    fields: Option<Vec<(usize, FieldBase)>>,
 }
 
 type Symbol<'data, 'file> = ElfSymbol64<'data, 'file, LittleEndian>;
@@ -156,7 +160,7 @@ impl<'data> Code<'data> {
     }
 
     /// How far each target is from the start of the code, read from the code as it was linked.
-    fn distances(&self, linked: &[u8]) -> Option<FxHashMap<Target, i64>> {
+    fn distances(&self, linked: &[u8]) -> Option<FxHashMap<FieldBase, i64>> {
         let distance = |offset: usize| Some(i64::from(i32::from_le_bytes(*linked.get(offset..)?.first_chunk()?)));
         self.fields
             .as_ref()?
@@ -165,7 +169,7 @@ impl<'data> Code<'data> {
             .collect()
     }
 
-    fn relocated(&self, distances: &FxHashMap<Target, i64>) -> Option<Vec<u8>> {
+    fn relocated(&self, distances: &FxHashMap<FieldBase, i64>) -> Option<Vec<u8>> {
         let mut bytes = self.bytes.to_vec();
         for &(offset, target) in self.fields.as_ref()? {
             let value = i32::try_from(distances.get(&target)? - offset as i64).ok()?;

@@ -31,7 +31,7 @@ pub fn undefined(
         job.arguments.push(super::Argument::for_linker("-Map=/dev/null"));
     }
     let bundle = job.work_folder.join("probe.a");
-    fs_err::write(&bundle, archive::pack(&[("probe", symbols::main_that_needs(names)?)]))?;
+    fs_err::write(&bundle, archive::pack(&[("probe", symbols::main_that_needs(names, toolchain.target())?)]))?;
 
     let mut read = Inputs::default();
     let libraries = Libraries::find(&job, toolchain, &mut read);

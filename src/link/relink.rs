@@ -65,7 +65,8 @@ fn relink(
     bundle::sweep(job, &record.bundles)?;
 
     // A patch copies the last output, so that must still be the one which was recorded.
-    let is_patched = edits.is_some_and(|edits| patch::write_draft(job, &edits).is_some()) && record.inputs.hold();
+    let is_patched = edits.is_some_and(|edits| patch::write_draft(job, toolchain.target(), &edits).is_some())
+        && record.inputs.hold();
     let is_from_wild = is_patched || write_draft(job, toolchain, record)?;
     if is_from_wild {
         build_id::write(&job.draft(), &(objects, record.copied.contents, job.link_line(toolchain)))?;

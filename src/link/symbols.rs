@@ -3,10 +3,9 @@
 use anyhow::{Context, Result, ensure};
 use object::read::elf::ElfFile64;
 use object::write::{self, SymbolSection};
-use object::{
-    Architecture, BinaryFormat, Endianness, LittleEndian, Object, ObjectKind, ObjectSection, ObjectSymbol,
-    RelocationFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope, elf,
-};
+use object::{LittleEndian, Object, ObjectKind, ObjectSection, ObjectSymbol, SymbolFlags, SymbolKind, SymbolScope};
+
+use crate::target::{Architecture, RelocationKind, Target};
 
 #[derive(Clone, Debug, Default)]
 pub struct Symbols {
@@ -38,10 +37,11 @@ impl Symbols {
     }
 }
 
-pub fn symbols(object: &[u8]) -> Result<Symbols> {
-    const WRONG_KIND: &str = "not an x86-64 ELF object file";
-    let file = ElfFile64::<LittleEndian>::parse(object).context(WRONG_KIND)?;
-    ensure!(file.kind() == ObjectKind::Relocatable && file.architecture() == Architecture::X86_64, WRONG_KIND);
+pub fn symbols(object: &[u8], target: Target) -> Result<Symbols> {
+    let wrong_kind = || format!("not an {} ELF object file", target.architecture().name());
+    let file = ElfFile64::<LittleEndian>::parse(object).with_context(wrong_kind)?;
+    let architecture = Architecture::of_machine(file.elf_header().e_machine.get(LittleEndian));
+    ensure!(file.kind() == ObjectKind::Relocatable && architecture == Some(target.architecture()), wrong_kind());
     let mut symbols = Symbols::default();
     for symbol in file.symbols().filter(ObjectSymbol::is_global) {
         symbols.add(symbol.name_bytes()?, symbol.is_undefined(), symbol.is_weak() || symbol.kind() == SymbolKind::Tls);
@@ -56,8 +56,8 @@ pub fn symbols(object: &[u8]) -> Result<Symbols> {
 }
 
 /// An object that keeps `names` out of a library's interface: a symbol is as hidden as any mention of it.
-pub fn hiding(names: &[&str]) -> Result<Vec<u8>> {
-    let mut object = empty_object();
+pub fn hiding(names: &[&str], target: Target) -> Result<Vec<u8>> {
+    let mut object = target.empty_object();
     for name in names {
         object.add_symbol(mention(name, SymbolScope::Linkage));
     }
@@ -65,8 +65,8 @@ pub fn hiding(names: &[&str]) -> Result<Vec<u8>> {
 }
 
 /// An object that links as a program only if all of `names` are defined.
-pub(super) fn main_that_needs(names: &[&str]) -> Result<Vec<u8>> {
-    let mut object = empty_object();
+pub(super) fn main_that_needs(names: &[&str], target: Target) -> Result<Vec<u8>> {
+    let mut object = target.empty_object();
     let section = object.section_id(write::StandardSection::Data);
     object.add_symbol(write::Symbol {
         kind: SymbolKind::Data,
@@ -76,16 +76,10 @@ pub(super) fn main_that_needs(names: &[&str]) -> Result<Vec<u8>> {
     for name in names {
         let offset = object.append_section_data(section, &[0; 8], 8);
         let symbol = object.add_symbol(mention(name, SymbolScope::Dynamic));
-        let flags = RelocationFlags::Elf { r_type: elf::R_X86_64_64 };
+        let flags = target.relocation(RelocationKind::Address);
         object.add_relocation(section, write::Relocation { offset, symbol, addend: 0, flags })?;
     }
     Ok(object.write()?)
-}
-
-fn empty_object() -> write::Object<'static> {
-    let mut object = write::Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
-    object.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);
-    object
 }
 
 fn mention(name: &str, scope: SymbolScope) -> write::Symbol {

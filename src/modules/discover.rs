@@ -12,7 +12,7 @@ use super::file::{Change, File};
 use super::folders::{Folders, SeenFolder};
 use super::graph::Graph;
 use super::library;
-use super::module::{HeaderId, HeaderRequest, Identity, Module, ModuleId, Resolved, Target};
+use super::module::{HeaderId, HeaderRequest, Identity, ImportTarget, Module, ModuleId, Resolved};
 use super::names::Names;
 use super::search::{Hit, Location, SearchPath};
 use super::sources::Sources;
@@ -190,7 +190,7 @@ impl Discovery<'_> {
                 let beside = from.parent().unwrap_or(from).into();
                 let (index, _) =
                     self.headers.insert_full(HeaderRequest { spelling: spelling.clone(), beside, package });
-                return resolved(Target::Header(HeaderId::new(index)));
+                return resolved(ImportTarget::Header(HeaderId::new(index)));
             }
         };
         let hit = search.find(folders, from, dots, dotted);
@@ -213,9 +213,9 @@ impl Discovery<'_> {
             let at = file.tree().and_then(|tree| Some(tree.source.excerpt(span(tree.imports().nth(import)?))));
             self.graph.errors.extend(at.map(|at| error.at(at)));
         }
-        resolved(
-            hit.map_or(if is_folder { Target::Folder } else { Target::Missing }, |hit| Target::Module(self.add(hit))),
-        )
+        resolved(hit.map_or(if is_folder { ImportTarget::Folder } else { ImportTarget::Missing }, |hit| {
+            ImportTarget::Module(self.add(hit))
+        }))
     }
 
     /// Runs when nothing else waits, since only then are all exports known.
@@ -225,7 +225,7 @@ impl Discovery<'_> {
         let mut depends_on_exports = false;
         submodules.retain(|it| {
             let target = self.graph.modules[it.importer].imports[it.import].target;
-            depends_on_exports |= target != Target::Folder;
+            depends_on_exports |= target != ImportTarget::Folder;
             Namespace::OF_DECLARATIONS
                 .iter()
                 .all(|&namespace| names.exports(target, namespace, &it.spelling).is_empty())

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::library;
-use super::module::{Def, HeaderId, ModuleId, Target};
+use super::module::{Def, HeaderId, ImportTarget, ModuleId};
 use super::names::{Found, Names, Scope};
 use super::summary::{Entry, Namespace};
 use crate::diagnostic::{Diagnostic, Edit, Source, Span};
@@ -85,13 +85,14 @@ impl<'g> Hints<'g> {
     fn qualifier(self, here: ModuleId, module: ModuleId) -> Option<&'g str> {
         let importer = &self.names.graph[here];
         let imports = importer.summary().imports.iter().zip(&importer.imports);
-        imports.filter(|(_, resolved)| resolved.target == Target::Module(module)).find_map(|(request, _)| {
-            match (&request.form, &request.path) {
-                (ImportForm::As(name), _) | (ImportForm::Plain, ImportPath::Module { dotted: name, .. }) => {
-                    Some(name.as_str())
-                }
-                _ => None,
+        imports.filter(|(_, resolved)| resolved.target == ImportTarget::Module(module)).find_map(|(request, _)| match (
+            &request.form,
+            &request.path,
+        ) {
+            (ImportForm::As(name), _) | (ImportForm::Plain, ImportPath::Module { dotted: name, .. }) => {
+                Some(name.as_str())
             }
+            _ => None,
         })
     }
 
@@ -197,8 +198,8 @@ impl<'g> Hints<'g> {
         self.names.declarers.get_or_init(list).get(name).map_or(&[], |modules| modules)
     }
 
-    fn header_names(self, target: Target) -> Vec<String> {
-        let header = if let Target::Header(id) = target { self.names.header(id) } else { None };
+    fn header_names(self, target: ImportTarget) -> Vec<String> {
+        let header = if let ImportTarget::Header(id) = target { self.names.header(id) } else { None };
         header.map(|header| header.names()).unwrap_or_default()
     }
 
@@ -244,11 +245,11 @@ impl<'g> Hints<'g> {
     }
 
     /// `namespace` is `None` for the name in a `from`, which may be of any. `None` if the import is to blame.
-    pub fn not_exported(self, target: Target, at: Mention, namespace: Option<Namespace>) -> Option<Diagnostic> {
+    pub fn not_exported(self, target: ImportTarget, at: Mention, namespace: Option<Namespace>) -> Option<Diagnostic> {
         let name = &at.source[at.span];
         let what = namespace.map_or("nothing named".into(), |namespace| format!("no {}", namespace.noun()));
         Some(match target {
-            Target::Module(id) => {
+            ImportTarget::Module(id) => {
                 let module = &self.names.graph[id];
                 let error =
                     Diagnostic::error(format!("the module `{}` exports {what} `{name}`", module.identity.label()));
@@ -260,12 +261,12 @@ impl<'g> Hints<'g> {
                     None => error.respell(at.source, at.span, entries().filter(|it| it.is_exported).map(|it| &it.name)),
                 }
             }
-            Target::Header(id) => Diagnostic::error(format!(
+            ImportTarget::Header(id) => Diagnostic::error(format!(
                 "\"{}\" declares {what} `{name}`",
                 self.header_spelling(id)
             ))
             .respell(at.source, at.span, self.header_names(target)),
-            Target::Folder | Target::Missing => return None,
+            ImportTarget::Folder | ImportTarget::Missing => return None,
         })
     }
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::graph::Graph;
-use super::module::{HeaderId, ModuleId, Target};
+use super::module::{HeaderId, ImportTarget, ModuleId};
 use super::summary::{Namespace, closure};
 use crate::syntax::ast::{ImportForm, ImportPath, ImportRequest};
 
@@ -48,8 +48,8 @@ impl ExportIndex {
                             names.iter().for_each(|name| export(namespace, &name.ours));
                         }
                     }
-                    (_, Target::Module(source)) => index.forwarders.entry(source).or_default().push(id),
-                    (_, Target::Header(header)) => index.header_forwarders.push((id, header)),
+                    (_, ImportTarget::Module(source)) => index.forwarders.entry(source).or_default().push(id),
+                    (_, ImportTarget::Header(header)) => index.header_forwarders.push((id, header)),
                     _ => {}
                 }
             }
@@ -81,16 +81,16 @@ impl ExportIndex {
 pub struct ImportTable {
     /// The positions of an import and of a name in it.
     pub by_name: FxHashMap<CompactString, SmallVec<[(usize, usize); 1]>>,
-    pub qualifiers: FxHashMap<CompactString, SmallVec<[Target; 1]>>,
+    pub qualifiers: FxHashMap<CompactString, SmallVec<[ImportTarget; 1]>>,
     /// Imported plainly or with `*`.
     pub direct: BTreeSet<ModuleId>,
-    pub headers: Vec<Target>,
+    pub headers: Vec<ImportTarget>,
     pub by_any_form: BTreeSet<ModuleId>,
     /// Those of `by_any_form` that pass on all of another module.
     pub hubs: Vec<ModuleId>,
     /// What this module passes on all of.
     pub forwarded_modules: Vec<ModuleId>,
-    pub forwarded_headers: Vec<Target>,
+    pub forwarded_headers: Vec<ImportTarget>,
 }
 
 impl ImportTable {
@@ -112,11 +112,11 @@ impl ImportTable {
                 _ => {}
             }
             match (&request.form, resolved.target) {
-                (ImportForm::Plain | ImportForm::Star, Target::Module(imported)) => {
+                (ImportForm::Plain | ImportForm::Star, ImportTarget::Module(imported)) => {
                     table.direct.insert(imported);
                     table.forwarded_modules.extend(request.is_exported.then_some(imported));
                 }
-                (ImportForm::Plain | ImportForm::Star, header @ Target::Header(_)) => {
+                (ImportForm::Plain | ImportForm::Star, header @ ImportTarget::Header(_)) => {
                     table.headers.push(header);
                     table.forwarded_headers.extend(request.is_exported.then_some(header));
                 }

@@ -11,7 +11,7 @@ use rustc_hash::FxBuildHasher;
 use super::hints::Hints;
 use super::library;
 use super::lookup::{Lookup, Question};
-use super::module::{Def, HeaderId, HeaderRequest, Identity, ModuleId, Resolved, Target};
+use super::module::{Def, HeaderId, HeaderRequest, Identity, ImportTarget, ModuleId, Resolved};
 use super::names::{Answer, Found, Names, Scope};
 use super::summary::{Anchor, Namespace, Summary};
 use crate::c_headers::Header;
@@ -80,9 +80,9 @@ impl Inquiry<'_> {
         answer.clone().unwrap_or_default()
     }
 
-    pub fn exports(&mut self, target: Target, namespace: Namespace, name: &str) -> Answer {
+    pub fn exports(&mut self, target: ImportTarget, namespace: Namespace, name: &str) -> Answer {
         match target {
-            Target::Module(module) => self.find(Scope::Exports, module, namespace, name),
+            ImportTarget::Module(module) => self.find(Scope::Exports, module, namespace, name),
             _ if self.is_broken(target) => Answer::from_buf([Found::Broken]),
             // Whatever gave the header also gave its fingerprint, which covers all that is in it.
             _ => self.names.exports(target, namespace, name),
@@ -159,7 +159,7 @@ impl<'g> Inquiry<'g> {
         self.names.header(id)
     }
 
-    pub fn is_broken(&self, target: Target) -> bool {
+    pub fn is_broken(&self, target: ImportTarget) -> bool {
         self.names.is_broken(target)
     }
 }

@@ -6,7 +6,7 @@
 use std::sync::OnceLock;
 
 use super::file::File;
-use super::module::{Identity, Module, ModuleId, Resolved, Target};
+use super::module::{Identity, ImportTarget, Module, ModuleId, Resolved};
 use super::summary::{Detail, Namespace};
 use crate::project::PackageId;
 use crate::syntax::Dialect;
@@ -86,5 +86,5 @@ pub(super) fn module(id: ModuleId) -> &'static Module {
 fn resolve(request: &ImportRequest) -> Resolved {
     let found = if let ImportPath::Module { dotted, .. } = &request.path { find(dotted) } else { None };
     let names = if let ImportForm::Names(names) = &request.form { names.len() } else { 0 };
-    Resolved { target: found.map_or(Target::Missing, Target::Module), submodules: vec![None; names] }
+    Resolved { target: found.map_or(ImportTarget::Missing, ImportTarget::Module), submodules: vec![None; names] }
 }

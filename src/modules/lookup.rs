@@ -4,7 +4,7 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
-use super::module::{ModuleId, Tag, Target};
+use super::module::{ImportTarget, ModuleId, Tag};
 use super::names::{Answer, Found, Names, Scope};
 use super::summary::Namespace;
 use crate::diagnostic::display_path;
@@ -88,7 +88,7 @@ impl Names<'_> {
         let lasting = |found: &Found| match *found {
             Found::Decl(def, digest) => (self.graph[def.module].identity.tag, digest),
             Found::C(header, ref name) => {
-                (Tag::default(), Digest::of(&(self.fingerprint(Target::Header(header)), name)))
+                (Tag::default(), Digest::of(&(self.fingerprint(ImportTarget::Header(header)), name)))
             }
             Found::Qualifier(target) => self.fingerprint(target),
             Found::Broken => Default::default(),
@@ -97,13 +97,13 @@ impl Names<'_> {
     }
 
     /// Says which module or header a target is, and for a header, what is in it.
-    pub fn fingerprint(&self, target: Target) -> (Tag, Digest) {
+    pub fn fingerprint(&self, target: ImportTarget) -> (Tag, Digest) {
         match target {
-            Target::Module(id) => (self.graph[id].identity.tag, Digest::default()),
-            Target::Header(id) => {
+            ImportTarget::Module(id) => (self.graph[id].identity.tag, Digest::default()),
+            ImportTarget::Header(id) => {
                 (Tag::default(), self.header(id).map(|it| it.fingerprint().into()).unwrap_or_default())
             }
-            Target::Folder | Target::Missing => Default::default(),
+            ImportTarget::Folder | ImportTarget::Missing => Default::default(),
         }
     }
 }

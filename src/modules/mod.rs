@@ -25,7 +25,7 @@ pub use graph::Graph;
 pub use hints::Mention;
 pub use inquiry::Inquiry;
 pub use lookup::Lookup;
-pub use module::{Def, HeaderId, HeaderRequest, Identity, Module, ModuleId, Tag, Target};
+pub use module::{Def, HeaderId, HeaderRequest, Identity, ImportTarget, Module, ModuleId, Tag};
 pub use names::{Answer, Found, Names, Scope};
 pub use search::SearchPath;
 pub use sources::Sources;

@@ -71,7 +71,7 @@ impl Identity {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Target {
+pub enum ImportTarget {
     Module(ModuleId),
     Header(HeaderId),
     /// A folder without `__init__.pyxc`, which only `from` may name.
@@ -82,7 +82,7 @@ pub enum Target {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Resolved {
-    pub target: Target,
+    pub target: ImportTarget,
     /// For each of a `from`'s names, the module that it stands for, if it stands for one.
     pub submodules: Vec<Option<ModuleId>>,
 }
@@ -108,13 +108,13 @@ impl Module {
     /// The modules that it imports by any form, in source order.
     pub fn imported(&self) -> impl Iterator<Item = ModuleId> {
         self.imports.iter().flat_map(|import| {
-            let target = if let Target::Module(id) = import.target { Some(id) } else { None };
+            let target = if let ImportTarget::Module(id) = import.target { Some(id) } else { None };
             target.into_iter().chain(import.submodules.iter().flatten().copied())
         })
     }
 
     /// The targets of the imports that have `form`.
-    pub fn targets(&self, form: impl Fn(&ImportForm) -> bool) -> impl Iterator<Item = Target> {
+    pub fn targets(&self, form: impl Fn(&ImportForm) -> bool) -> impl Iterator<Item = ImportTarget> {
         let imports = self.summary().imports.iter().zip(&self.imports);
         imports.filter(move |(request, _)| form(&request.form)).map(|(_, resolved)| resolved.target)
     }

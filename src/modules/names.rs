@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use super::graph::Graph;
 use super::index::{ExportIndex, ImportTable, forwards_all};
 use super::library;
-use super::module::{Def, HeaderId, ModuleId, Tag, Target};
+use super::module::{Def, HeaderId, ImportTarget, ModuleId, Tag};
 use super::reach::Reach;
 use super::summary::{Entry, Namespace};
 use crate::c_headers::Header;
@@ -37,7 +37,7 @@ pub enum Found {
     Decl(Def, Digest),
     /// With the header's own spelling of the name.
     C(HeaderId, CompactString),
-    Qualifier(Target),
+    Qualifier(ImportTarget),
     /// The name of an import that failed, which is already reported.
     Broken,
 }
@@ -93,12 +93,12 @@ impl<'g> Names<'g> {
             Scope::Own => {
                 self.graph[module].summary().find(namespace, name).iter().map(|it| found(module, it)).collect()
             }
-            Scope::Exports => self.exports(Target::Module(module), namespace, name),
+            Scope::Exports => self.exports(ImportTarget::Module(module), namespace, name),
             Scope::Imported => self.imported(module, namespace, name),
         }
     }
 
-    pub fn exports(&self, target: Target, namespace: Namespace, name: &str) -> Answer {
+    pub fn exports(&self, target: ImportTarget, namespace: Namespace, name: &str) -> Answer {
         let mut answer = Answer::new();
         self.add_exports(target, namespace, name, &mut FxHashSet::default(), &mut answer);
         answer
@@ -117,7 +117,7 @@ impl<'g> Names<'g> {
             for (request, resolved) in imports.filter(|(request, _)| request.is_exported && !own_only) {
                 match (&request.form, resolved.target) {
                     (ImportForm::Names(imported), _) => names.extend(imported.iter().map(|name| name.ours.clone())),
-                    (_, Target::Module(next)) => waiting.extend(seen.insert(next).then_some(next)),
+                    (_, ImportTarget::Module(next)) => waiting.extend(seen.insert(next).then_some(next)),
                     _ => {}
                 }
             }
@@ -128,7 +128,7 @@ impl<'g> Names<'g> {
     /// Tells whether it found anything. `seen` ends cycles of re-exports.
     fn add_exports<'n>(
         &self,
-        target: Target,
+        target: ImportTarget,
         namespace: Namespace,
         name: &'n str,
         seen: &mut FxHashSet<(ModuleId, &'n str)>,
@@ -138,9 +138,11 @@ impl<'g> Names<'g> {
         'g: 'n,
     {
         let id = match target {
-            Target::Module(id) => id,
-            Target::Header(id) => return self.header_export(id, namespace, name).map(|it| add(answer, it)).is_some(),
-            Target::Folder | Target::Missing => return false,
+            ImportTarget::Module(id) => id,
+            ImportTarget::Header(id) => {
+                return self.header_export(id, namespace, name).map(|it| add(answer, it)).is_some();
+            }
+            ImportTarget::Folder | ImportTarget::Missing => return false,
         };
         let module = &self.graph[id];
         let own = module.summary().find(namespace, name).iter().filter(|entry| entry.is_exported);
@@ -162,7 +164,8 @@ impl<'g> Names<'g> {
             let first = (!table.forwarded_modules.is_empty()).then(|| behind.next()).flatten();
             let modules =
                 if first.is_some() && behind.next().is_some() { &table.forwarded_modules } else { first.as_slice() };
-            let targets = modules.iter().copied().map(Target::Module).chain(table.forwarded_headers.iter().copied());
+            let targets =
+                modules.iter().copied().map(ImportTarget::Module).chain(table.forwarded_headers.iter().copied());
             targets.filter(|&target| self.add_exports(target, namespace, name, seen, answer)).count() > 0
         })
     }
@@ -191,8 +194,10 @@ impl<'g> Names<'g> {
         let ImportForm::Names(names) = &request.form else { return false };
         match resolved.submodules[name] {
             Some(_) if namespace != Namespace::Module => return false,
-            Some(submodule) => add(answer, Found::Qualifier(Target::Module(submodule))),
-            None if resolved.target == Target::Folder || self.is_broken(resolved.target) => add(answer, Found::Broken),
+            Some(submodule) => add(answer, Found::Qualifier(ImportTarget::Module(submodule))),
+            None if resolved.target == ImportTarget::Folder || self.is_broken(resolved.target) => {
+                add(answer, Found::Broken)
+            }
             None => return self.add_exports(resolved.target, namespace, &names[name].theirs, seen, answer),
         }
         true
@@ -231,22 +236,22 @@ impl<'g> Names<'g> {
             return answer;
         }
         let mut add_from = |target, answer: &mut Answer| _ = self.add_exports(target, namespace, name, seen, answer);
-        let (usable, unusable): (SmallVec<[Target; 4]>, SmallVec<[Target; 4]>) =
+        let (usable, unusable): (SmallVec<[ImportTarget; 4]>, SmallVec<[ImportTarget; 4]>) =
             table.headers.iter().copied().partition(|&header| !self.is_unsupported(header, namespace, name));
         usable.into_iter().for_each(|header| add_from(header, &mut answer));
         let direct = if is_impl { &table.by_any_form } else { &table.direct };
         let exporters = || self.exporters(namespace, name).filter(|&module| module != id);
         // The index holds the standard library only if the program imports it.
         if library::contains(id) || index.exporters(namespace, name).len() > direct.len() {
-            direct.iter().for_each(|&module| add_from(Target::Module(module), &mut answer));
+            direct.iter().for_each(|&module| add_from(ImportTarget::Module(module), &mut answer));
         } else if exporters().next().is_some() {
             let near = exporters().chain(table.hubs.iter().copied()).filter(|module| direct.contains(module));
-            near.for_each(|module| add_from(Target::Module(module), &mut answer));
+            near.for_each(|module| add_from(ImportTarget::Module(module), &mut answer));
         }
         if (answer.is_empty() || is_impl) && !library::contains(id) && exporters().next().is_some() {
             let all = index.with_forwarders(exporters()).into_iter();
             let far = all.filter(|module| *module != id && !direct.contains(module) && self.reaches(id, *module));
-            far.for_each(|module| add_from(Target::Module(module), &mut answer));
+            far.for_each(|module| add_from(ImportTarget::Module(module), &mut answer));
         }
         // What pyxc cannot use, such as C's `assert` or `MAX`, hides nothing: it only explains a failed lookup.
         if answer.is_empty() {
@@ -255,15 +260,15 @@ impl<'g> Names<'g> {
         answer
     }
 
-    fn is_unsupported(&self, target: Target, namespace: Namespace, name: &str) -> bool {
-        let (Target::Header(id), Namespace::Function) = (target, namespace) else { return false };
+    fn is_unsupported(&self, target: ImportTarget, namespace: Namespace, name: &str) -> bool {
+        let (ImportTarget::Header(id), Namespace::Function) = (target, namespace) else { return false };
         matches!(self.header(id).and_then(|header| header.value(name)), Some(Declaration::Unsupported(_)))
     }
 
-    pub fn is_broken(&self, target: Target) -> bool {
+    pub fn is_broken(&self, target: ImportTarget) -> bool {
         match target {
-            Target::Header(id) => self.header(id).is_none(),
-            other => other == Target::Missing,
+            ImportTarget::Header(id) => self.header(id).is_none(),
+            other => other == ImportTarget::Missing,
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::graph::Graph;
-use super::module::{ModuleId, Target};
+use super::module::{ImportTarget, ModuleId};
 use crate::syntax::ast::ImportRequest;
 
 /// The transitive closure, worked out for 64 imported modules at a time and only when one of them is asked about.
@@ -23,7 +23,7 @@ impl Reach {
         (0..graph.id_count()).for_each(|_| _ = imports.add_node(()));
         for (id, module) in graph.visible() {
             for (request, resolved) in module.summary().imports.iter().zip(&module.imports) {
-                if let (true, Target::Module(imported)) = (passes_on(request), resolved.target) {
+                if let (true, ImportTarget::Module(imported)) = (passes_on(request), resolved.target) {
                     imports.add_edge(NodeIndex::new(id.index()), NodeIndex::new(imported.index()), ());
                 }
             }

@@ -6,12 +6,12 @@ use anyhow::{Context, Result};
 use gimli::LittleEndian;
 use gimli::write::{self, Address, AttributeValue, DwarfUnit, LineProgram, RelocationTarget, Sections};
 use index_vec::{IndexVec, index_vec};
-use object::elf;
 
 use super::PADDING;
 use crate::backend::code_map::{CodeMap, Dwarf, MappedFunction, MappedSection, Role};
 use crate::backend::editor::{Editor, Reference};
 use crate::backend::{ENCODING, Section, line_program};
+use crate::target::RelocationKind;
 use crate::unit::debug::DIRECTORY;
 use crate::unit::sites::{FileId, Lines, SiteId};
 
@@ -144,8 +144,8 @@ fn describe_function(
 fn fill(editor: &mut Editor, name: &str, section: &Section, bytes: impl Fn(&[u8]) -> Vec<u8>) -> Result<()> {
     let convert = |it: &write::Relocation| {
         let (kind, section) = match it.target {
-            RelocationTarget::Symbol(section) => (elf::R_X86_64_64, section),
-            RelocationTarget::Section(id) => (elf::R_X86_64_32, editor.find(id.name())?),
+            RelocationTarget::Symbol(section) => (RelocationKind::Address, section),
+            RelocationTarget::Section(id) => (RelocationKind::Offset, editor.find(id.name())?),
         };
         Ok(Reference { offset: it.offset, kind, section, addend: it.addend })
     };

@@ -14,12 +14,12 @@
 
 use anyhow::Result;
 use gimli::leb128;
-use object::elf;
 use rustc_hash::FxHashMap;
 
 use super::PADDING;
 use crate::backend::code_map::{CodeMap, Inlining, InliningId, MappedSection};
 use crate::backend::editor::Reference;
+use crate::target::RelocationKind;
 use crate::unit::sites::{Lines, RoutineId, Site, SiteId};
 
 pub const ALIGNMENT: u64 = 4;
@@ -32,7 +32,7 @@ pub fn write(map: &CodeMap, lines: &Lines) -> Result<(Vec<u8>, Vec<Reference>)> 
     let (mut tables, mut references) = (Vec::new(), Vec::new());
     for section in &map.sections {
         let offset = tables.len() + DISTANCE_OFFSET;
-        references.push(Reference { offset, kind: elf::R_X86_64_PC32, section: section.index, addend: 0 });
+        references.push(Reference { offset, kind: RelocationKind::Distance, section: section.index, addend: 0 });
         let (texts, offsets, frames, numbers) = Default::default();
         tables.extend(Table { map, lines, texts, offsets, frames, numbers }.write(section)?);
     }

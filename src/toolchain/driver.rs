@@ -9,9 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use super::variables::{family, is_set};
 use crate::cache::{Inputs, Key};
+use crate::target::Target;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Toolchain {
+    pub(super) target: Target,
     pub(super) driver: Driver,
     pub(super) identity: Key,
     pub(super) inputs: Inputs,
@@ -34,6 +36,10 @@ pub(super) struct Driver {
 }
 
 impl Toolchain {
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
     /// The driver, with the arguments of `CC`, `CPPFLAGS` and `CFLAGS` and no others. It speaks English.
     pub fn command(&self) -> Command {
         self.driver.command()
@@ -44,7 +50,7 @@ impl Toolchain {
         self.driver.arguments.iter().map(|argument| argument.to_string_lossy())
     }
 
-    /// Covers the contents of the driver and the programs that it runs, its arguments, and the variables it obeys.
+    /// Covers the target, the contents of the driver and what it runs, its arguments, and the variables it obeys.
     pub fn identity(&self) -> Key {
         self.identity
     }
@@ -60,7 +66,7 @@ impl Toolchain {
 
     /// Whether the user named the compiler with `CC`.
     pub fn is_users_choice(&self) -> bool {
-        family("CC").iter().any(|name| is_set(name))
+        family("CC", self.target).iter().any(|name| is_set(name))
     }
 
     /// How a position-independent executable is linked. A driver that is neither gcc nor clang may not tell.

@@ -9,31 +9,32 @@ use anyhow::{Context, Result, ensure};
 use rustix::fs::{Access, access};
 
 use super::driver::{Driver, LinkLine, Toolchain};
-use super::variables::{CHOICE_VARIABLES, DRIVER_VARIABLES, TARGET, may_depend_on_folder, program_folders, settings};
+use super::variables::{CHOICE_VARIABLES, DRIVER_VARIABLES, may_depend_on_folder, program_folders, settings};
 use crate::cache::{Inputs, Key, PYXC_BUILD, Store};
+use crate::target::Target;
 
 /// Stands for the objects on a link line. clang insists on a file that exists.
 const PLACEHOLDER: &str = "/dev/null";
 
 impl Toolchain {
-    pub fn discover(store: &Store) -> Result<Self> {
+    pub fn discover(target: Target, store: &Store) -> Result<Self> {
         let mut inputs = Inputs::default();
-        for name in settings().chain(CHOICE_VARIABLES.map(String::from)) {
+        for name in settings(target).chain(CHOICE_VARIABLES.map(String::from)) {
             inputs.variable(&name);
         }
-        let folder = may_depend_on_folder().then(|| env::current_dir().unwrap_or_default().into_os_string());
-        let key = Key::of(&(PYXC_BUILD, "toolchain", &inputs, folder));
+        let folder = may_depend_on_folder(target).then(|| env::current_dir().unwrap_or_default().into_os_string());
+        let key = Key::of(&(PYXC_BUILD, "toolchain", target, &inputs, folder));
         if let Some(known) = store.get_value::<Self>(key).filter(|known| known.inputs.hold()) {
             return Ok(known);
         }
-        let toolchain = probe(inputs)?;
+        let toolchain = probe(target, inputs)?;
         store.put_value(key, &toolchain)?;
         Ok(toolchain)
     }
 }
 
-fn probe(mut inputs: Inputs) -> Result<Toolchain> {
-    let mut driver = find_driver()?;
+fn probe(target: Target, mut inputs: Inputs) -> Result<Toolchain> {
+    let mut driver = find_driver(target)?;
     let program = find_program(Path::new(&driver.program), &mut inputs).with_context(|| {
         format!("cannot find the C compiler `{}`; install gcc or clang, or name one in CC", driver.program.display())
     })?;
@@ -57,17 +58,18 @@ fn probe(mut inputs: Inputs) -> Result<Toolchain> {
     }
     let contents: Vec<_> = programs.iter().map(|program| hash_file(program)).collect();
     let version = compile.lines().find(|line| line.contains(" version "));
-    let identity = Key::of(&(contents, version, &driver.arguments, DRIVER_VARIABLES.map(env::var_os)));
+    let identity = Key::of(&(target, contents, version, &driver.arguments, DRIVER_VARIABLES.map(env::var_os)));
 
     let search = answer(search).with_context(|| format!("the C compiler {} does not work", programs[0].display()))?;
     let include_folders = include_folders(&search, &mut inputs);
     let (executable, shared) = (link_line(&executable), link_line(&shared));
-    Ok(Toolchain { driver, identity, inputs, include_folders, executable, shared })
+    Ok(Toolchain { target, driver, identity, inputs, include_folders, executable, shared })
 }
 
-fn find_driver() -> Result<Driver> {
+fn find_driver(target: Target) -> Result<Driver> {
     let mut build = cc::Build::new();
-    build.target(TARGET).host(TARGET).opt_level(0).debug(false).cargo_metadata(false).cargo_warnings(false);
+    build.target(target.triple()).host(Target::HOST.triple());
+    build.opt_level(0).debug(false).cargo_metadata(false).cargo_warnings(false);
     build.no_default_flags(true).inherit_rustflags(false).warnings(false).extra_warnings(false);
     let tool = build.try_get_compiler().context("cannot find a C compiler")?;
     let command = tool.to_command();

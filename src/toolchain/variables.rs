@@ -6,8 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use crate::cache::Inputs;
-
-pub const TARGET: &str = "x86_64-unknown-linux-gnu";
+use crate::target::Target;
 
 /// Variables that change what the driver does with the same arguments.
 pub const DRIVER_VARIABLES: [&str; 6] =
@@ -23,19 +22,25 @@ pub fn link_flags(inputs: &mut Inputs) -> Result<Vec<String>> {
 }
 
 /// The words of `CC` and `CFLAGS`, for a caller that cannot wait for [`Toolchain::discover`].
-pub fn compiler_words(inputs: &mut Inputs) -> Vec<String> {
-    let values = ["CC", "CFLAGS"].into_iter().flat_map(family).filter_map(|name| inputs.variable(&name));
+pub fn compiler_words(target: Target, inputs: &mut Inputs) -> Vec<String> {
+    let values = ["CC", "CFLAGS"]
+        .into_iter()
+        .flat_map(move |name| family(name, target))
+        .filter_map(|name| inputs.variable(&name));
     values.flat_map(|value| Vec::from_iter(value.to_string_lossy().split_whitespace().map(String::from))).collect()
 }
 
 /// The variables that hold the user's own compiler, flags and search paths.
-pub fn settings() -> impl Iterator<Item = String> {
-    ["CC", "CFLAGS", "CPPFLAGS"].into_iter().flat_map(family).chain(DRIVER_VARIABLES.map(String::from))
+pub fn settings(target: Target) -> impl Iterator<Item = String> {
+    ["CC", "CFLAGS", "CPPFLAGS"]
+        .into_iter()
+        .flat_map(move |name| family(name, target))
+        .chain(DRIVER_VARIABLES.map(String::from))
 }
 
 /// Any setting may hold a relative path.
-pub fn may_depend_on_folder() -> bool {
-    settings().any(|name| is_set(&name)) || program_folders().iter().any(|folder| folder.is_relative())
+pub fn may_depend_on_folder(target: Target) -> bool {
+    settings(target).any(|name| is_set(&name)) || program_folders().iter().any(|folder| folder.is_relative())
 }
 
 pub fn program_folders() -> Vec<PathBuf> {
@@ -43,8 +48,9 @@ pub fn program_folders() -> Vec<PathBuf> {
 }
 
 /// The spellings under which the cc crate reads a variable.
-pub fn family(name: &str) -> [String; 4] {
-    [name.into(), format!("HOST_{name}"), format!("{name}_{TARGET}"), format!("{name}_{}", TARGET.replace('-', "_"))]
+pub fn family(name: &str, target: Target) -> [String; 4] {
+    let triple = target.triple();
+    [name.into(), format!("HOST_{name}"), format!("{name}_{triple}"), format!("{name}_{}", triple.replace('-', "_"))]
 }
 
 pub fn is_set(variable: &str) -> bool {

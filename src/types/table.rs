@@ -10,6 +10,7 @@ use super::model::{
 };
 use crate::c_headers::declaration::{Access, Qualifiers};
 use crate::syntax::with_stack;
+use crate::target::Target;
 
 #[derive(Clone)]
 struct Entry {
@@ -25,6 +26,7 @@ struct Entry {
 
 /// A type with C's qualifiers has an id of its own, but indexing gives the same [`Type`] as without them.
 pub struct Types {
+    pub target: Target,
     types: IndexVec<TypeId, Entry>,
     ids: FxHashMap<Type, TypeId>,
     qualified_ids: FxHashMap<(TypeId, Qualifiers), TypeId>,
@@ -32,9 +34,19 @@ pub struct Types {
     pub enums: IndexVec<EnumId, Enum>,
 }
 
-impl Default for Types {
-    fn default() -> Self {
+impl std::ops::Index<TypeId> for Types {
+    type Output = Type;
+
+    #[inline]
+    fn index(&self, id: TypeId) -> &Type {
+        &self.types[id].ty
+    }
+}
+
+impl Types {
+    pub fn new(target: Target) -> Self {
         let mut types = Self {
+            target,
             types: IndexVec::new(),
             ids: FxHashMap::default(),
             qualified_ids: FxHashMap::default(),
@@ -52,18 +64,7 @@ impl Default for Types {
         types.types.push(size);
         types
     }
-}
 
-impl std::ops::Index<TypeId> for Types {
-    type Output = Type;
-
-    #[inline]
-    fn index(&self, id: TypeId) -> &Type {
-        &self.types[id].ty
-    }
-}
-
-impl Types {
     /// A type made of an unknown one is unknown.
     pub fn intern(&mut self, ty: Type) -> TypeId {
         if let Some(&id) = self.ids.get(&ty) {
@@ -218,7 +219,7 @@ impl Types {
             Type::Integer(integer) => Some(integer),
             Type::Enum(_) => Some(Integer { size: 4, is_signed: true }),
             Type::Bool => Some(Integer { size: 1, is_signed: false }),
-            Type::Pointer(_) | Type::Null => Some(Integer { size: 8, is_signed: false }),
+            Type::Pointer(_) | Type::Null => Some(Integer { size: Target::POINTER_SIZE, is_signed: false }),
             _ => None,
         }
     }
@@ -281,7 +282,7 @@ impl Types {
             (id, count) = (element, count.checked_mul(length)?);
             align = align.or(self.qualifiers(id).align);
         }
-        let scalar = |size: u8| Extent { size: size.into(), align: size.into() };
+        let scalar = |size: u8| Extent { size: size.into(), align: self.target.scalar_alignment(size) };
         let element = match self[id] {
             Type::Record(record) => self.records[record].shape.as_ref()?.extent,
             // Only so that what holds one can be laid out. No size that depends on this is ever used.

@@ -1,8 +1,8 @@
 //! What a Unit is made of.
 //!
-//! Invariant: a Unit is everything a back end may know. The C calling convention is already applied, ids are
-//! numbered by first use, and nothing in it depends on the folder that the project is in. It is hashed to
-//! give the object's key, so a fact that a back end took from anywhere else would outlive the next edit.
+//! Invariant: a Unit is everything a back end may know. The target's layouts and calling convention are already
+//! applied, ids are numbered by first use, and nothing in it depends on the folder that the project is in. It is hashed
+//! to give the object's key, so a fact that a back end took from anywhere else would outlive the next edit.
 
 use compact_str::CompactString;
 use index_vec::{IndexVec, define_index_type};
@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 use super::debug::{FunctionDebug, ScopeId, UnitDebug};
 use super::sites::SiteId;
 pub use crate::c_headers::declaration::Access;
+use crate::target::Target;
 
 define_index_type! { pub struct SymbolId = u32; }
 define_index_type! { pub struct SignatureId = u32; }
@@ -29,7 +30,7 @@ pub struct Unit {
     pub signatures: IndexVec<SignatureId, Signature>,
     pub functions: Vec<Function>,
     pub data: Vec<Data>,
-    /// Further names, visible to C, for functions that this Unit defines.
+    /// Further names, visible to C, for what this Unit defines.
     pub aliases: Vec<Alias>,
     /// Functions without parameters or results that run, in order, when the object is loaded.
     pub constructors: Vec<SymbolId>,
@@ -106,7 +107,7 @@ pub struct Table {
     #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
     pub align: u32,
-    /// Ascending multiples of 8, at each of which the address of a symbol stands in for zeros.
+    /// Ascending multiples of a pointer's size, at each of which the address of a symbol stands in for zeros.
     pub addresses: Vec<(u64, SymbolId)>,
 }
 
@@ -134,7 +135,8 @@ impl Scalar {
             Self::I8 => 1,
             Self::I16 => 2,
             Self::I32 | Self::F32 => 4,
-            Self::I64 | Self::F64 | Self::Pointer => 8,
+            Self::I64 | Self::F64 => 8,
+            Self::Pointer => Target::POINTER_SIZE.into(),
         }
     }
 
@@ -147,7 +149,7 @@ impl Scalar {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Signature {
     pub parameters: Vec<Parameter>,
-    /// At most two: the eightbytes of a small struct.
+    /// At most two: one for each register in which the convention returns a small struct.
     pub results: SmallVec<[(Scalar, Extension); 2]>,
     /// For a call of a variadic function, how many of `parameters` stand before the `...`.
     pub fixed_parameters: Option<u32>,
@@ -157,9 +159,9 @@ pub struct Signature {
 pub enum Parameter {
     Scalar(Scalar, Extension),
     /// Bytes copied onto the stack (`byval`). Caller and callee each see a pointer to their own copy.
-    /// The size is a positive multiple of 8.
+    /// It fills one or more of the convention's stack slots, and is aligned as they are, or more.
     Memory(Layout),
-    /// Where to put a large result (`sret`). It comes first, `results` is empty, and the callee returns it in `rax`.
+    /// Where to put a large result (`sret`). It comes first, and `results` is empty.
     ResultAddress(Layout),
 }
 

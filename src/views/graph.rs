@@ -7,7 +7,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use serde_json::json;
 
 use crate::diagnostic::{Diagnostic, display_path};
-use crate::modules::{Graph, Target};
+use crate::modules::{Graph, ImportTarget};
 
 /// Deeper branches go on below, or a long chain's indentation would fill megabytes.
 const MAX_DEPTH: usize = 16;
@@ -33,7 +33,8 @@ impl Imports {
     pub fn of(graph: &Graph) -> Self {
         let ids = IndexSet::<_>::from_iter(graph.closure(&graph.entries).into_iter().rev());
         let positions = |modules: IndexSet<_>| modules.iter().filter_map(|id| ids.get_index_of(id)).collect();
-        let header = |target| if let Target::Header(id) = target { Some(&graph.headers[id].spelling) } else { None };
+        let header =
+            |target| if let ImportTarget::Header(id) = target { Some(&graph.headers[id].spelling) } else { None };
         let node = |module: &crate::modules::Module| Vertex {
             name: module.identity.label().into(),
             path: display_path(module.file.path()),

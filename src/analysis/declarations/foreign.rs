@@ -8,7 +8,7 @@ use crate::analysis::facts::{Fact, Meaning};
 use crate::analysis::memos::RecordState;
 use crate::c_headers::declaration::{self as c, Access, Location};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::modules::{HeaderId, Target};
+use crate::modules::{HeaderId, ImportTarget};
 use crate::syntax::ast::RecordKind;
 use crate::types::{Bits, Extent, Field, Position, Record, RecordId, RecordOrigin, Shape, Signature, Type, TypeId};
 
@@ -57,7 +57,7 @@ impl Analyser<'_> {
         let imported = self.inquiry.own_imports().iter().map(|import| import.target);
         let mut headers = [first]
             .into_iter()
-            .chain(imported.filter_map(|it| if let Target::Header(id) = it { Some(id) } else { None }));
+            .chain(imported.filter_map(|it| if let ImportTarget::Header(id) = it { Some(id) } else { None }));
         let (header, found) = headers.find_map(|id| Some((id, self.inquiry.header(id)?.record(&name)?)))?;
         if let Some(reason) = &found.refusal {
             self.error(span, format!("the C type `{}` can only stand behind `ptr`: {reason}", name.display));

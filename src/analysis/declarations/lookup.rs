@@ -8,7 +8,7 @@ use crate::analysis::index::Definition;
 use crate::analysis::known::{BuiltIn, Known};
 use crate::c_headers::declaration::{Declaration, Location};
 use crate::diagnostic::Span;
-use crate::modules::{Answer, Def, Found, HeaderId, ModuleId, Namespace, Scope, Target, library};
+use crate::modules::{Answer, Def, Found, HeaderId, ImportTarget, ModuleId, Namespace, Scope, library};
 use crate::syntax::ast::{DeclKind, ExprId, ExprKind};
 
 /// No module's name has more parts, so a longer chain of dots is fields.
@@ -16,7 +16,7 @@ const LONGEST_QUALIFIER: usize = 64;
 
 #[derive(Clone, Copy)]
 pub struct Path {
-    pub qualifier: Option<Target>,
+    pub qualifier: Option<ImportTarget>,
     pub name: Span,
 }
 
@@ -78,7 +78,7 @@ impl<'g> Analyser<'g> {
         self.frame.scopes.get(first).is_none().then(|| parts.into_iter().chain([self.span(expr)]).collect())
     }
 
-    pub fn qualifier(&mut self, expr: ExprId, is_type: bool) -> Option<Target> {
+    pub fn qualifier(&mut self, expr: ExprId, is_type: bool) -> Option<ImportTarget> {
         let parts = match self.nodes().as_name(expr) {
             Some(_) if is_type => vec![self.span(expr)],
             _ => self.dotted_parts(expr)?,
@@ -96,10 +96,10 @@ impl<'g> Analyser<'g> {
             target = match answer[..] {
                 [] => None,
                 [Found::Qualifier(target)] => Some(target),
-                [_] => Some(Target::Missing),
+                [_] => Some(ImportTarget::Missing),
                 _ => {
                     self.error(part, format!("`{dotted}` names more than one imported module"));
-                    Some(Target::Missing)
+                    Some(ImportTarget::Missing)
                 }
             };
             self.note(part, |_| target.map(Definition::Module));

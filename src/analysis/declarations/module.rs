@@ -9,7 +9,7 @@ use crate::analysis::frame::Env;
 use crate::analysis::index::Definition;
 use crate::analysis::known::Known;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::modules::{Def, Found, Namespace, Scope, Target};
+use crate::modules::{Def, Found, ImportTarget, Namespace, Scope};
 use crate::syntax::ast::{DeclKind, Function, Header, ImportForm, Record, RecordKind};
 use crate::types::{Type, TypeId};
 
@@ -59,9 +59,9 @@ impl<'g> Analyser<'g> {
                         self.has_failed |= found == Found::Broken;
                         self.note(theirs, |_| found.def().map(Definition::Declaration));
                     }
-                    None => self.note(theirs, |_| submodule.map(|id| Definition::Module(Target::Module(id)))),
+                    None => self.note(theirs, |_| submodule.map(|id| Definition::Module(ImportTarget::Module(id)))),
                 }
-                self.has_failed |= submodule.is_none() && resolved.target == Target::Folder;
+                self.has_failed |= submodule.is_none() && resolved.target == ImportTarget::Folder;
             }
         }
     }

@@ -5,7 +5,7 @@ use crate::analysis::analyser::Analyser;
 use crate::analysis::known::{BuiltIn, Known};
 use crate::c_headers::declaration::Declaration;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::modules::{Mention, Namespace, Scope, Target};
+use crate::modules::{ImportTarget, Mention, Namespace, Scope};
 use crate::syntax::ast::ExprId;
 
 const TYPE_WORDS: [&str; 10] =
@@ -81,8 +81,8 @@ impl<'g> Analyser<'g> {
     }
 
     /// `namespace` is `None` for the name in a `from`, which may be of any.
-    pub fn not_exported(&mut self, target: Target, name: Span, namespace: Option<Namespace>) {
-        let error = match self.wants_hints() || !matches!(target, Target::Header(_)) {
+    pub fn not_exported(&mut self, target: ImportTarget, name: Span, namespace: Option<Namespace>) {
+        let error = match self.wants_hints() || !matches!(target, ImportTarget::Header(_)) {
             true => self.inquiry.hints().not_exported(target, self.mention(name), namespace),
             false => Some(Diagnostic::error(format!("the header does not declare `{}`", self.text(name)))),
         };

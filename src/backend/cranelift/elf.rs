@@ -7,10 +7,7 @@ use cranelift_codegen::ir::{ExternalName, Function, LibCall, UserExternalName};
 use cranelift_codegen::{CompiledCode, FinalizedRelocTarget};
 use index_vec::{IndexVec, index_vec};
 use object::write::{self, Object, Relocation, SectionId, StandardSection, SymbolSection};
-use object::{
-    Architecture, BinaryFormat, Endianness, RelocationFlags, SectionFlags, SectionKind, SymbolFlags, SymbolKind,
-    SymbolScope, elf,
-};
+use object::{SectionFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope, elf};
 use rustc_hash::FxHashMap;
 
 use super::dwarf::Description;
@@ -19,6 +16,7 @@ use super::variables::Slots;
 use super::{code_map, sections};
 use crate::backend::FAR_SECTION;
 use crate::backend::code_map::MappedFunction;
+use crate::target::{Architecture, RelocationKind, Target};
 use crate::unit::{self, Contents, Linkage, SymbolId, Unit};
 
 const FUNCTION_ALIGNMENT: usize = 16;
@@ -58,7 +56,7 @@ impl Reference {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Target {
+enum Referent {
     Symbol(Reference, SymbolId),
     Library(&'static str),
     /// The same by way of a stub, which has no lines, so a debugger steps over the call.
@@ -74,14 +72,15 @@ struct Definition {
 
 pub struct Writer<'a> {
     unit: &'a Unit,
+    target: Target,
     object: Object<'static>,
     text: SectionId,
     code: Vec<u8>,
     /// The offset of each field in `code` that is still to be filled.
-    fields: Vec<(usize, Target)>,
+    fields: Vec<(usize, Referent)>,
     definitions: IndexVec<SymbolId, Option<Definition>>,
     symbols: IndexVec<SymbolId, Option<write::SymbolId>>,
-    stubs: FxHashMap<Target, usize>,
+    stubs: FxHashMap<Referent, usize>,
     far: Option<SectionId>,
     cells: FxHashMap<SymbolId, Definition>,
     frames: UnwindTable,
@@ -90,11 +89,14 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(unit: &'a Unit) -> Self {
-        let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
+    pub fn new(target: Target, unit: &'a Unit) -> Self {
+        // Padding, stubs and the rewriting of loads are in its machine code.
+        let Architecture::X86_64 = target.architecture();
+        let mut object = target.empty_object();
         Self {
             unit,
             text: object.section_id(StandardSection::Text),
+            target,
             object,
             code: Vec::new(),
             fields: Vec::new(),
@@ -103,7 +105,7 @@ impl<'a> Writer<'a> {
             stubs: FxHashMap::default(),
             far: None,
             cells: FxHashMap::default(),
-            frames: UnwindTable::new(),
+            frames: UnwindTable::new(target),
             description: Description::new(unit),
             mapped: Vec::new(),
         }
@@ -147,18 +149,18 @@ impl<'a> Writer<'a> {
             let target = match relocation.target {
                 FinalizedRelocTarget::ExternalName(ExternalName::User(name)) => {
                     let name = &function.params.user_named_funcs()[name];
-                    Target::Symbol(Reference::ALL[name.namespace as usize], SymbolId::from_raw(name.index))
+                    Referent::Symbol(Reference::ALL[name.namespace as usize], SymbolId::from_raw(name.index))
                 }
                 FinalizedRelocTarget::ExternalName(ExternalName::LibCall(function)) => match function {
-                    LibCall::Memcpy => Target::Unseen("memcpy"),
-                    LibCall::Memmove => Target::Unseen("memmove"),
-                    LibCall::Memset => Target::Unseen("memset"),
+                    LibCall::Memcpy => Referent::Unseen("memcpy"),
+                    LibCall::Memmove => Referent::Unseen("memmove"),
+                    LibCall::Memset => Referent::Unseen("memset"),
                     other => bail!("Cranelift asks for an unknown function, {other}"),
                 },
                 ref other => bail!("Cranelift asks for an unknown symbol, {other:?}"),
             };
             let field = start + relocation.offset as usize;
-            if matches!((relocation.kind, target), (Reloc::X86GOTPCRel4, Target::Unseen(_))) {
+            if matches!((relocation.kind, target), (Reloc::X86GOTPCRel4, Referent::Unseen(_))) {
                 self.code[field - OPCODE_DISTANCE] = LEA;
             }
             self.fields.push((field, target));
@@ -180,17 +182,15 @@ impl<'a> Writer<'a> {
         self.pad(CODE_PADDING);
         self.object.set_section_data(self.text, self.code, FUNCTION_ALIGNMENT as u64);
         if let Some(frames) = self.frames.finish()? {
-            sections::add_unwind_table(&mut self.object, self.text, &frames)?;
+            sections::add_unwind_table(&mut self.object, self.target, self.text, &frames)?;
         }
         if let Some(description) = self.description {
             let locate = |symbol: usize| match self.definitions.raw.get(symbol) {
                 Some(Some(definition)) => (definition.section, definition.offset),
                 _ => (self.text, 0),
             };
-            sections::add_dwarf(&mut self.object, &description.finish(stubs_start)?, locate)?;
+            sections::add_dwarf(&mut self.object, self.target, &description.finish(stubs_start)?, locate)?;
         }
-        // Says that the stack need not be executable.
-        self.object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
         code_map::attach(self.object, self.unit, self.mapped)
     }
 
@@ -238,7 +238,7 @@ impl<'a> Writer<'a> {
             Some(definition) => (self.object.section_symbol(definition.section), definition.offset.cast_signed()),
             None => (self.symbol(id), 0),
         };
-        let flags = RelocationFlags::Elf { r_type: elf::R_X86_64_64 };
+        let flags = self.target.relocation(RelocationKind::Address);
         Ok(self.object.add_relocation(section, Relocation { offset, symbol, addend, flags })?)
     }
 
@@ -297,27 +297,27 @@ impl<'a> Writer<'a> {
         })
     }
 
-    fn fill(&mut self, field: usize, target: Target) -> Result<()> {
+    fn fill(&mut self, field: usize, target: Referent) -> Result<()> {
         let (symbol, offset, kind) = match target {
-            Target::Unseen(name) => return self.call_by_stub(field, Target::Library(name)),
-            Target::Library(name) => {
+            Referent::Unseen(name) => return self.call_by_stub(field, Referent::Library(name)),
+            Referent::Library(name) => {
                 let known = self.object.symbol_id(name.as_bytes());
-                (known.unwrap_or_else(|| self.add_symbol(name, Linkage::Foreign, None)), 0, elf::R_X86_64_PLT32)
+                (known.unwrap_or_else(|| self.add_symbol(name, Linkage::Foreign, None)), 0, RelocationKind::Call)
             }
-            Target::Symbol(Reference::VariadicCall, id) => {
-                return self.call_by_stub(field, Target::Symbol(Reference::Call, id));
+            Referent::Symbol(Reference::VariadicCall, id) => {
+                return self.call_by_stub(field, Referent::Symbol(Reference::Call, id));
             }
-            Target::Symbol(Reference::Address, id) if self.unit.symbols[id].is_far => {
+            Referent::Symbol(Reference::Address, id) if self.unit.symbols[id].is_far => {
                 let cell = self.cell(id)?;
-                (self.object.section_symbol(cell.section), cell.offset, elf::R_X86_64_PC32)
+                (self.object.section_symbol(cell.section), cell.offset, RelocationKind::Distance)
             }
             // Any other symbol may be far away, or have its address decided by another object.
-            Target::Symbol(Reference::Address, id)
+            Referent::Symbol(Reference::Address, id)
                 if !matches!(self.unit.symbols[id].linkage, Linkage::Internal | Linkage::Hidden) =>
             {
-                (self.symbol(id), 0, elf::R_X86_64_GOTPCREL)
+                (self.symbol(id), 0, RelocationKind::TableEntry)
             }
-            Target::Symbol(reference, id) => {
+            Referent::Symbol(reference, id) => {
                 if reference == Reference::Address {
                     self.code[field - OPCODE_DISTANCE] = LEA;
                 }
@@ -326,14 +326,14 @@ impl<'a> Writer<'a> {
                         return self.point(field, offset as usize);
                     }
                     Some(Definition { section, offset, .. }) => {
-                        (self.object.section_symbol(section), offset, elf::R_X86_64_PC32)
+                        (self.object.section_symbol(section), offset, RelocationKind::Distance)
                     }
-                    None => (self.symbol(id), 0, elf::R_X86_64_PLT32),
+                    None => (self.symbol(id), 0, RelocationKind::Call),
                 }
             }
         };
         let addend = offset.cast_signed() - FIELD_SIZE as i64;
-        let flags = RelocationFlags::Elf { r_type: kind };
+        let flags = self.target.relocation(kind);
         Ok(self.object.add_relocation(self.text, Relocation { offset: field as u64, symbol, addend, flags })?)
     }
 
@@ -344,7 +344,7 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    fn call_by_stub(&mut self, field: usize, callee: Target) -> Result<()> {
+    fn call_by_stub(&mut self, field: usize, callee: Referent) -> Result<()> {
         let stub = *self.stubs.entry(callee).or_insert(self.code.len());
         if stub == self.code.len() {
             self.code.extend(STUB.into_iter().chain([0; FIELD_SIZE]));

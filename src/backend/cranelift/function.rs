@@ -44,9 +44,15 @@ pub struct Translator<'a> {
 }
 
 impl<'a> Translator<'a> {
-    pub fn translate(unit: &'a Unit, function: &Function, variables: Variables, target: &'a mut ir::Function) -> Slots {
+    pub fn translate(
+        convention: CallConv,
+        unit: &'a Unit,
+        function: &Function,
+        variables: Variables,
+        target: &'a mut ir::Function,
+    ) -> Slots {
         let own_signature = unit.symbols[function.symbol].signature.expect("a function has a signature");
-        target.signature = signature(&unit.signatures[own_signature]);
+        target.signature = signature(&unit.signatures[own_signature], convention);
         let mut this = Self {
             unit,
             blocks: (0..function.block_count).map(|_| target.dfg.make_block()).collect(),
@@ -280,7 +286,7 @@ impl<'a> Translator<'a> {
 
     fn call_library(&mut self, function: LibCall, to: Address, source: Value, size: u64) {
         let arguments = [self.address_of(to), source, self.integer(types::I64, size)];
-        let mut signature = ir::Signature::new(CallConv::SystemV);
+        let mut signature = ir::Signature::new(self.cursor.func.signature.call_conv);
         signature.params = vec![AbiParam::new(types::I64); arguments.len()];
         let signature = self.cursor.func.import_signature(signature);
         let callee = self.import(ExternalName::LibCall(function), signature);
@@ -341,10 +347,11 @@ impl<'a> Translator<'a> {
     }
 
     fn signature(&mut self, id: SignatureId) -> SigRef {
+        let convention = self.cursor.func.signature.call_conv;
         *self
             .signatures
             .entry(id)
-            .or_insert_with(|| self.cursor.func.import_signature(signature(&self.unit.signatures[id])))
+            .or_insert_with(|| self.cursor.func.import_signature(signature(&self.unit.signatures[id], convention)))
     }
 
     fn callee(&mut self, symbol: SymbolId, id: SignatureId) -> FuncRef {

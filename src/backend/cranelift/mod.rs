@@ -23,6 +23,7 @@ use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 
+use crate::target::Target;
 use crate::unit::{Callee, Function, Instruction, Parameter, Unit};
 use elf::Writer;
 use function::Translator;
@@ -45,28 +46,36 @@ const SETTINGS: [(&str, &str); 10] = [
     ("use_colocated_libcalls", "true"),
 ];
 
-static ISA: LazyLock<OwnedTargetIsa> = LazyLock::new(|| {
+fn isa_for(target: Target) -> &'static OwnedTargetIsa {
+    static X86_64_LINUX_GNU: LazyLock<OwnedTargetIsa> = LazyLock::new(|| make_isa(Target::X86_64LinuxGnu));
+    match target {
+        Target::X86_64LinuxGnu => &X86_64_LINUX_GNU,
+    }
+}
+
+fn make_isa(target: Target) -> OwnedTargetIsa {
     let mut flags = settings::builder();
     for (name, value) in SETTINGS {
         flags.set(name, value).expect("Cranelift has this setting");
     }
-    let target = isa::lookup_by_name("x86_64-unknown-linux-gnu").expect("Cranelift is built with this target");
-    target.finish(settings::Flags::new(flags)).expect("the settings agree")
-});
+    let builder = isa::lookup_by_name(target.triple()).expect("Cranelift is built with this target");
+    builder.finish(settings::Flags::new(flags)).expect("the settings agree")
+}
 
-pub fn can_compile(unit: &Unit) -> bool {
-    // Cranelift aligns stack arguments to 8 bytes, and frames to 16.
+pub fn can_compile(unit: &Unit, target: Target) -> bool {
+    // Cranelift aligns stack arguments and frames no further than the convention does.
+    let convention = target.calling_convention();
     let arguments_fit = unit.signatures.iter().all(|signature| {
         let mut copies = signature.parameters.iter().filter_map(|parameter| match parameter {
             Parameter::Memory(layout) => Some(layout),
             _ => None,
         });
         copies.clone().map(|layout| layout.size).fold(0, u64::saturating_add) <= MAX_FRAME_SIZE
-            && copies.all(|layout| layout.align <= 8)
+            && copies.all(|layout| layout.align <= convention.stack_slot())
     });
     let frame_fits = |function: &Function| {
         function.slots.iter().map(|slot| slot.layout.size).fold(0, u64::saturating_add) <= MAX_FRAME_SIZE
-            && function.slots.iter().all(|slot| slot.layout.align <= 16)
+            && function.slots.iter().all(|slot| slot.layout.align <= convention.stack_alignment())
     };
     arguments_fit && unit.functions.iter().all(frame_fits) && !has_indirect_variadic_call(unit)
 }
@@ -81,21 +90,27 @@ fn has_indirect_variadic_call(unit: &Unit) -> bool {
         && unit.functions.iter().flat_map(|function| &function.code).any(is_one)
 }
 
-pub fn compile(unit: &Unit) -> Result<Vec<u8>> {
+pub fn compile(target: Target, unit: &Unit) -> Result<Vec<u8>> {
     thread_local! {
         /// Kept for their allocations.
         static CONTEXT: RefCell<(Context, Chain)> = RefCell::new((Context::new(), Chain::new()));
     }
-    let mut writer = Writer::new(unit);
+    let isa = isa_for(target);
+    let mut writer = Writer::new(target, unit);
     // After a `longjmp`, only memory has its latest value.
     let may_promote = !unit.symbols.iter().any(|symbol| symbol.returns_twice);
     CONTEXT.with_borrow_mut(|(context, chain)| -> Result<()> {
         for function in writer.functions_in_order() {
             context.clear();
-            let slots =
-                Translator::translate(unit, function, Variables::new(unit, function, may_promote), &mut context.func);
+            let slots = Translator::translate(
+                isa.default_call_conv(),
+                unit,
+                function,
+                Variables::new(unit, function, may_promote),
+                &mut context.func,
+            );
             // `Context::compile` would also look for unreachable blocks, needless parameters and aliases, in vain.
-            let stencil = ISA.compile_function(
+            let stencil = isa.compile_function(
                 &context.func,
                 chain.order_of(&context.func),
                 &mut Default::default(),

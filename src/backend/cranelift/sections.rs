@@ -2,20 +2,25 @@
 
 use anyhow::{Context, Result};
 use gimli::write::{RelocationTarget, Sections};
+use object::SectionKind;
 use object::write::{Object, Relocation, SectionId};
-use object::{RelocationFlags, SectionKind, elf};
 
 use crate::backend::section::Section;
+use crate::target::{RelocationKind, Target};
 
-pub fn add_unwind_table(object: &mut Object, code: SectionId, table: &Section) -> Result<()> {
+pub fn add_unwind_table(object: &mut Object, target: Target, code: SectionId, table: &Section) -> Result<()> {
     let id = object.add_section(Vec::new(), b".eh_frame".to_vec(), SectionKind::ReadOnlyData);
     object.append_section_data(id, table.bytes(), 8);
-    table.relocations.iter().try_for_each(|field| relocate(object, id, field, (code, 0), elf::R_X86_64_PC32))
+    table
+        .relocations
+        .iter()
+        .try_for_each(|field| relocate(object, target, id, field, (code, 0), RelocationKind::Distance))
 }
 
 /// `locate` gives the section and offset for the symbol of an address.
 pub fn add_dwarf(
     object: &mut Object,
+    target: Target,
     sections: &Sections<Section>,
     locate: impl Fn(usize) -> (SectionId, u64),
 ) -> Result<()> {
@@ -32,10 +37,12 @@ pub fn add_dwarf(
     for &(_, id, section) in &added {
         for field in &section.relocations {
             match field.target {
-                RelocationTarget::Symbol(symbol) => relocate(object, id, field, locate(symbol), elf::R_X86_64_64)?,
+                RelocationTarget::Symbol(symbol) => {
+                    relocate(object, target, id, field, locate(symbol), RelocationKind::Address)?
+                }
                 RelocationTarget::Section(wanted) => {
                     let found = added.iter().find(|(kind, ..)| *kind == wanted).context("DWARF lacks a section")?;
-                    relocate(object, id, field, (found.1, 0), elf::R_X86_64_32)?;
+                    relocate(object, target, id, field, (found.1, 0), RelocationKind::Offset)?;
                 }
             }
         }
@@ -45,12 +52,13 @@ pub fn add_dwarf(
 
 fn relocate(
     object: &mut Object,
+    target: Target,
     section: SectionId,
     field: &gimli::write::Relocation,
-    (target, offset): (SectionId, u64),
-    r_type: elf::RelocationType,
+    (to, offset): (SectionId, u64),
+    kind: RelocationKind,
 ) -> Result<()> {
-    let (symbol, addend) = (object.section_symbol(target), field.addend + offset.cast_signed());
-    let flags = RelocationFlags::Elf { r_type };
+    let (symbol, addend) = (object.section_symbol(to), field.addend + offset.cast_signed());
+    let flags = target.relocation(kind);
     Ok(object.add_relocation(section, Relocation { offset: field.offset as u64, symbol, addend, flags })?)
 }

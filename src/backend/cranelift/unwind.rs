@@ -15,6 +15,7 @@ use gimli::{Encoding, Format, Register, X86_64};
 use memchr::memmem::Finder;
 
 use crate::backend::section::Section;
+use crate::target::{Architecture, Target};
 
 /// As with code, the link step can patch a table into the last executable while it keeps its size.
 const PADDING: usize = 128;
@@ -34,7 +35,8 @@ pub struct UnwindTable {
 }
 
 impl UnwindTable {
-    pub fn new() -> Self {
+    pub fn new(target: Target) -> Self {
+        let Architecture::X86_64 = target.architecture();
         let encoding = Encoding { format: Format::Dwarf32, version: 1, address_size: 8 };
         let mut common = CommonInformationEntry::new(encoding, 1, -8, X86_64::RA);
         common.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;

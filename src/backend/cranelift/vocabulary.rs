@@ -19,7 +19,7 @@ pub fn ty(scalar: Scalar) -> Type {
     }
 }
 
-pub fn signature(signature: &Signature) -> ir::Signature {
+pub fn signature(signature: &Signature, call_conv: CallConv) -> ir::Signature {
     let scalar = |scalar, extension| AbiParam {
         extension: match extension {
             Extension::None => ArgumentExtension::None,
@@ -36,7 +36,7 @@ pub fn signature(signature: &Signature) -> ir::Signature {
     ir::Signature {
         params: signature.parameters.iter().map(parameter).collect(),
         returns: signature.results.iter().map(|&(ty, extension)| scalar(ty, extension)).collect(),
-        call_conv: CallConv::SystemV,
+        call_conv,
     }
 }
 

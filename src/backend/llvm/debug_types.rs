@@ -6,6 +6,7 @@ use index_vec::{IndexSlice, IndexVec, index_vec};
 use inkwell::llvm_sys::debuginfo::*;
 use inkwell::llvm_sys::prelude::{LLVMDIBuilderRef, LLVMMetadataRef};
 
+use crate::target::Target;
 use crate::unit::Layout;
 use crate::unit::debug::{DebugType, DebugTypeId, Encoding, FunctionType, Member};
 
@@ -57,7 +58,15 @@ impl<'a> Types<'a> {
                 DebugType::Base { ref name, size, encoding } => self.base(name, size, encoding),
                 DebugType::Pointer(target) => {
                     let target = target.map_or(NONE, |target| self.get(target));
-                    LLVMDIBuilderCreatePointerType(builder, target, 64, 0, 0, null(), 0)
+                    LLVMDIBuilderCreatePointerType(
+                        builder,
+                        target,
+                        8 * u64::from(Target::POINTER_SIZE),
+                        0,
+                        0,
+                        null(),
+                        0,
+                    )
                 }
                 DebugType::Array { element, length, layout } => {
                     let mut range = LLVMDIBuilderGetOrCreateSubrange(builder, 0, length.cast_signed());

@@ -23,16 +23,17 @@ use inkwell::attributes::AttributeLoc;
 use inkwell::context::Context;
 use inkwell::llvm_sys::core::LLVMContextSetDiscardValueNames;
 use inkwell::module::{FlagBehavior, Linkage, Module};
-use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
+use inkwell::targets::{
+    CodeModel, FileType, InitializationConfig, RelocMode, Target as LlvmTarget, TargetMachine, TargetTriple,
+};
 use inkwell::types::BasicType;
 
 use super::{Cpu, Options, Output};
+use crate::target::{Architecture, Target};
 use crate::unit::sites::Lines;
 use crate::unit::{Scalar, Unit};
 use debug::DebugInfo;
 use symbols::Symbols;
-
-const TRIPLE: &str = "x86_64-unknown-linux-gnu";
 
 /// LLVM recurses over chains of values and of types.
 const STACK_SIZE: usize = 256 << 20;
@@ -49,7 +50,7 @@ pub fn initialize() {
     ONCE.call_once(|| {
         #[cfg(deferred_llvm_constructors)]
         constructors::run();
-        Target::initialize_x86(&parts);
+        LlvmTarget::initialize_x86(&parts);
     });
 }
 
@@ -58,7 +59,12 @@ pub fn compile(unit: &Unit, options: &Options, output: Output, lines: Option<&Li
         /// Making a machine costs as much as compiling a small module.
         static MACHINE: RefCell<Option<(MachineKind, TargetMachine)>> = const { RefCell::new(None) };
     }
-    let kind = MachineKind { cpu: options.cpu.clone(), opt_level: options.opt_level, large_data: has_large_data(unit) };
+    let kind = MachineKind {
+        target: options.target,
+        cpu: options.cpu.clone(),
+        opt_level: options.opt_level,
+        large_data: has_large_data(unit),
+    };
     let machine = match MACHINE.take() {
         Some((kept, machine)) if kept == kind => machine,
         _ => kind.create()?,
@@ -74,6 +80,7 @@ fn has_large_data(unit: &Unit) -> bool {
 
 #[derive(PartialEq)]
 struct MachineKind {
+    target: Target,
     cpu: Cpu,
     opt_level: u8,
     large_data: bool,
@@ -81,6 +88,7 @@ struct MachineKind {
 
 impl MachineKind {
     fn create(&self) -> Result<TargetMachine> {
+        let Architecture::X86_64 = self.target.architecture();
         initialize();
         let level = match self.opt_level {
             0 => OptimizationLevel::None,
@@ -89,8 +97,8 @@ impl MachineKind {
             _ => OptimizationLevel::Aggressive,
         };
         let model = if self.large_data { CodeModel::Medium } else { CodeModel::Small };
-        let triple = TargetTriple::create(TRIPLE);
-        let target = Target::from_triple(&triple).map_err(|message| anyhow!("{message}"))?;
+        let triple = TargetTriple::create(self.target.triple());
+        let target = LlvmTarget::from_triple(&triple).map_err(|message| anyhow!("{message}"))?;
         target
             .create_target_machine(&triple, &self.cpu.name, &self.cpu.features, level, RelocMode::PIC, model)
             .context("LLVM cannot make a target machine")

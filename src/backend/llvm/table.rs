@@ -5,6 +5,7 @@ use inkwell::types::StructType;
 use inkwell::values::{BasicValueEnum, PointerValue, StructValue};
 
 use super::types;
+use crate::target::Target;
 use crate::unit::{Scalar, SymbolId, Table};
 
 /// For declaring it, before the symbols that it holds are declared.
@@ -22,7 +23,7 @@ pub fn value<'ctx>(
     for &(offset, symbol) in &table.addresses {
         fields.extend(run(&table.bytes[done..offset as usize]));
         fields.push(address_of(symbol).into());
-        done = offset as usize + 8;
+        done = offset as usize + usize::from(Target::POINTER_SIZE);
     }
     fields.extend(run(&table.bytes[done..]));
     context.const_struct(&fields, true)

@@ -75,7 +75,7 @@ fn attributes(context: &Context, signature: &Signature) -> Vec<(AttributeLoc, At
             Parameter::Scalar(_, how) => extension(how).into_iter().for_each(add),
             Parameter::Memory(layout) => {
                 add(pointee("byval", layout));
-                add(attribute(context, "align", layout.align.max(8).into()));
+                add(attribute(context, "align", layout.align.into()));
             }
             Parameter::ResultAddress(layout) => add(pointee("sret", layout)),
         }

@@ -30,7 +30,11 @@ impl UserFlags {
             Argument::anchor(&mut arguments, &current);
         }
         let is_static = plan.packages.iter().any(|package| !package.link.pkg_config.is_empty()) && {
-            let others = plan.packages.iter().flat_map(flags).chain(Argument::parse(toolchain::compiler_words(inputs)));
+            let others = plan
+                .packages
+                .iter()
+                .flat_map(flags)
+                .chain(Argument::parse(toolchain::compiler_words(plan.target, inputs)));
             others.chain(arguments.clone()).any(|argument| argument.asks_for_archives())
         };
         Ok(Self { arguments, is_static })

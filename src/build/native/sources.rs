@@ -97,8 +97,9 @@ impl<'a> Sources<'a> {
                         .accept(std::fs::read(&source.path).with_context(|| format!("cannot read `{shown}`")))?;
                     CompiledObject { key: Key::of_bytes(&bytes), bytes }
                 };
-            let symbols =
-                pipeline.accept(link::symbols(&code.bytes).with_context(|| format!("cannot link `{shown}`")))?;
+            let symbols = pipeline.accept(
+                link::symbols(&code.bytes, pipeline.plan.target).with_context(|| format!("cannot link `{shown}`")),
+            )?;
             let Source { name, path, package, .. } = source;
             Some((ForeignObject { name, path, package, symbols, code, hidden_code }, headers))
         };

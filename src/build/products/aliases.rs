@@ -9,7 +9,7 @@ use crate::analysis::Aliases;
 use crate::build::pipeline::Stage;
 use crate::build::plan::{Product, ProductKind};
 use crate::build::records::Job;
-use crate::modules::{Found, Inquiry, ModuleId, Namespace, Target, library};
+use crate::modules::{Found, ImportTarget, Inquiry, ModuleId, Namespace, library};
 use crate::syntax::ast::{DeclId, DeclKind};
 use crate::unit::Linking;
 
@@ -67,7 +67,8 @@ impl<'a> Stage<'a> {
         let names = self.names;
         let only = aliases.get(&entry).filter(|it| !it.is_input)?.only.clone();
         for name in only.unwrap_or_else(|| Vec::from_iter(names.export_names(entry, false))) {
-            if let [Found::Decl(def, _), ..] = names.exports(Target::Module(entry), Namespace::Variable, &name)[..]
+            if let [Found::Decl(def, _), ..] =
+                names.exports(ImportTarget::Module(entry), Namespace::Variable, &name)[..]
                 && def.module != entry
                 && !Inquiry::new(names, entry)?.has_function(&name)
                 && matches!(names.graph[def.module].file.tree()?.decls[def.decl()].kind, DeclKind::Global(_))
@@ -92,7 +93,7 @@ impl<'a> Stage<'a> {
     }
 
     pub(super) fn offers(&self, module: ModuleId, name: &str, is_input: bool) -> bool {
-        let (file, target) = (&self.names.graph[module].file, Target::Module(module));
+        let (file, target) = (&self.names.graph[module].file, ImportTarget::Module(module));
         let offers_all = is_input && file.tree().is_some_and(|tree| !tree.has_module_line());
         let method = name.split_once('.').filter(|_| is_input).map(|(_, method)| (Namespace::ImplMethod, method));
         let own = [(Namespace::Function, name), (Namespace::Method, name)].into_iter().chain(method);

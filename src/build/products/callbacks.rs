@@ -11,7 +11,7 @@ use crate::build::pipeline::Stage;
 use crate::build::plan::{Product, ProductKind};
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::link;
-use crate::modules::{ModuleId, Namespace, Target};
+use crate::modules::{ImportTarget, ModuleId, Namespace};
 use crate::project::PackageId;
 
 #[derive(Default)]
@@ -59,7 +59,8 @@ impl<'a> Stage<'a> {
     fn bind(&self, callbacks: &mut Callbacks<'a>, name: &'a str, module: ModuleId, caller: &'a ForeignObject) {
         let (first, first_caller) = *callbacks.bound.entry(name).or_insert((module, caller));
         let meaning = |module| {
-            [Namespace::Function, Namespace::Variable].map(|it| self.names.exports(Target::Module(module), it, name))
+            [Namespace::Function, Namespace::Variable]
+                .map(|it| self.names.exports(ImportTarget::Module(module), it, name))
         };
         if first != module && meaning(first) != meaning(module) {
             let call = |caller: &ForeignObject, module: ModuleId| {
@@ -95,7 +96,11 @@ impl<'a> Stage<'a> {
 
         let mut used = FxHashSet::default();
         for part in self.module_parts(&assembly.jobs)? {
-            used.extend(self.pipeline.accept(self.bytes(&part).and_then(|bytes| link::symbols(&bytes)))?.undefined);
+            used.extend(
+                self.pipeline
+                    .accept(self.bytes(&part).and_then(|bytes| link::symbols(&bytes, self.pipeline.plan.target)))?
+                    .undefined,
+            );
         }
         while let Some(at) = needless
             .iter()

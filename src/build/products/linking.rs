@@ -13,7 +13,7 @@ use crate::build::timeline::Phase;
 use crate::build::{Artifact, ArtifactKind, Explanation, Outcome};
 use crate::diagnostic::{Diagnostic, Excerpt, display_path};
 use crate::link::{self, Argument, LinkError};
-use crate::modules::{Namespace, Target};
+use crate::modules::{ImportTarget, Namespace};
 
 type Links = FxHashMap<OsString, link::Record>;
 
@@ -150,7 +150,7 @@ impl Stage<'_> {
         let has_it = |&id: &_| {
             [Namespace::Function, Namespace::Variable]
                 .iter()
-                .any(|&it| !self.names.exports(Target::Header(id), it, symbol).is_empty())
+                .any(|&it| !self.names.exports(ImportTarget::Header(id), it, symbol).is_empty())
         };
         let mut places = externs.chain(graph.headers.indices().filter(has_it).flat_map(|id| at_imports(graph, id)));
         let Some(first) = places.next() else { return error };

@@ -182,7 +182,7 @@ impl<'a> Stage<'a> {
             let inner = assembly.callbacks.bound.iter().filter(|(_, (module, _))| *module != entry);
             let inner: Vec<_> = inner.map(|(name, _)| *name).collect();
             if !inner.is_empty() {
-                let bytes = self.pipeline.accept(link::hiding(&inner))?;
+                let bytes = self.pipeline.accept(link::hiding(&inner, self.pipeline.plan.target))?;
                 parts.push(self.part_at_hand("hidden callbacks".into(), Key::of_bytes(&bytes), bytes));
             }
         }

@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::cache::{Inputs, Stamp};
 use crate::diagnostic::Diagnostic;
+use crate::target::Target;
 
-const USUAL_FOLDERS: [&str; 4] = ["/usr/local/lib", "/usr/lib64", "/usr/lib/x86_64-linux-gnu", "/usr/lib"];
 const INSTALL: &str = "install it (`apt install libclang-dev` on Debian and Ubuntu, `dnf install clang-libs` on \
                        Fedora), or set LIBCLANG_PATH to the folder that holds it";
 
@@ -73,7 +73,10 @@ fn search(inputs: &mut Inputs) -> Option<PathBuf> {
     std::env::split_paths(&loader_path)
         .filter(|folder| folder.is_absolute())
         .chain(versioned.into_iter().map(|prefix| prefix.join("lib")))
-        .chain(USUAL_FOLDERS.map(PathBuf::from))
+        .chain(
+            ["/usr/local/lib", "/usr/lib64", &format!("/usr/lib/{}", Target::HOST.name()), "/usr/lib"]
+                .map(PathBuf::from),
+        )
         .chain(conda)
         .find_map(|folder| library_in(&folder, inputs))
 }

@@ -5,10 +5,20 @@
 use clang_sys::*;
 
 use crate::c_headers::clang::{Cursor, Ty};
-use crate::c_headers::declaration::{Class, Interior, LARGEST_IN_REGISTERS, Part};
-use crate::c_headers::dialect::Family;
+use crate::c_headers::declaration::{Class, Interior, Part};
+use crate::c_headers::dialect::{CompilerDialect, Family};
+use crate::target::CallingConvention;
 
-pub fn of(record: Ty, family: Family) -> Interior {
+const LARGEST_IN_REGISTERS: u64 = CallingConvention::SystemV.largest_in_registers();
+
+/// One that is aligned beyond that may be a vector, which has wider registers.
+pub fn may_use_registers(ty: Ty) -> bool {
+    ty.size().is_some_and(|size| size <= LARGEST_IN_REGISTERS)
+        || ty.align().is_some_and(|align| u64::from(align) > LARGEST_IN_REGISTERS)
+}
+
+pub fn of(record: Ty, &CompilerDialect { family, target, .. }: &CompilerDialect) -> Interior {
+    let CallingConvention::SystemV = target.calling_convention();
     let mut classifier = Classifier { family, parts: Vec::new() };
     if record.size().is_some_and(|size| size <= LARGEST_IN_REGISTERS) {
         classifier.add(record, 0);

@@ -142,7 +142,7 @@ impl Parsed {
         let tagged = self.find(&self.tags, &name.display).filter(is_it);
         let cursor = tagged.or_else(|| self.translation.declarations().find(is_it))?;
         let ty = cursor.definition()?.ty();
-        let mut record = types::record(ty, self.dialect.family)?;
+        let mut record = types::record(ty, &self.dialect)?;
         record.refusal = self.refusals.get(&Subject::Record(name.identity.clone())).cloned();
         let is_signed_bits = |field: &Field| {
             field.bit_width.is_some() && matches!(field.ty.clone().unqualified(), Type::Integer { signed: true, .. })

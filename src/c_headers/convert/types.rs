@@ -6,7 +6,7 @@ use compact_str::{CompactString, format_compact};
 use super::interior;
 use crate::c_headers::clang::{Cursor, Ty};
 use crate::c_headers::declaration::{Access, Field, Qualifiers, Record, RecordName, Signature, Type};
-use crate::c_headers::dialect::Family;
+use crate::c_headers::dialect::CompilerDialect;
 use crate::cache::Key;
 
 pub fn convert(ty: Ty) -> Type {
@@ -78,7 +78,7 @@ fn passed(ty: Ty) -> Type {
             _ => Some(convert(ty)).filter(|ty| matches!(ty, Type::Unsupported(_))),
         }
     }
-    let may_use_registers = ty.size().is_some_and(|size| size <= 16) || ty.align().is_some_and(|align| align > 16);
+    let may_use_registers = interior::may_use_registers(ty);
     may_use_registers.then(|| lacking(ty)).flatten().unwrap_or_else(|| convert(ty))
 }
 
@@ -156,13 +156,13 @@ pub fn enumerator(cursor: Cursor) -> i128 {
     if is_signed { cursor.signed_value() } else { cursor.unsigned_value() }
 }
 
-pub fn record(ty: Ty, family: Family) -> Option<Record> {
+pub fn record(ty: Ty, dialect: &CompilerDialect) -> Option<Record> {
     Some(Record {
         is_union: ty.declaration().kind() == CXCursor_UnionDecl,
         size: ty.size()?,
         align: ty.align()?,
         fields: members(ty)?.iter().map(NamedField::converted).collect(),
-        interior: interior::of(ty, family),
+        interior: interior::of(ty, dialect),
         refusal: None,
     })
 }

@@ -10,13 +10,11 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::c_headers::declaration::{Class, LARGEST_IN_REGISTERS, Part};
+use crate::c_headers::declaration::{Class, Part};
 use crate::syntax::with_stack;
+use crate::target::CallingConvention;
 use crate::types::{self, RecordOrigin, Type, TypeId, Types};
 use crate::unit::{Extension, Layout, Parameter, Scalar, Signature};
-
-const INTEGER_REGISTERS: usize = 6;
-const SSE_REGISTERS: usize = 8;
 
 /// An eightbyte, with its offset.
 pub type Piece = (i32, Scalar);
@@ -37,12 +35,14 @@ pub struct Convention {
 
 pub struct Abi<'a> {
     types: &'a Types,
+    pub rules: CallingConvention,
     parts: FxHashMap<TypeId, Rc<[Part]>>,
 }
 
 impl<'a> Abi<'a> {
     pub fn new(types: &'a Types) -> Self {
-        Self { types, parts: FxHashMap::default() }
+        let rules @ CallingConvention::SystemV = types.target.calling_convention();
+        Self { types, rules, parts: FxHashMap::default() }
     }
 
     /// `None` for a struct, an array or `None`.
@@ -62,15 +62,17 @@ impl<'a> Abi<'a> {
             .map_or(Layout { size: 0, align: 1 }, |extent| Layout { size: extent.size, align: extent.align })
     }
 
-    /// Room for `ty` as whole eightbytes. A typedef's alignment does not move an argument.
+    /// Room for `ty` as whole stack slots. A typedef's alignment does not move an argument.
     pub fn padded(&self, ty: TypeId) -> Layout {
         let Layout { size, align } = self.layout(self.types.unqualified(ty));
-        Layout { size: size.next_multiple_of(8), align: align.max(8) }
+        let slot = self.rules.stack_slot();
+        Layout { size: size.next_multiple_of(slot.into()), align: align.max(slot) }
     }
 
     /// `extra` are the types of the arguments in the `...` part of one call.
     pub fn convention(&mut self, source: &types::Signature, extra: &[TypeId]) -> Convention {
         let mut signature = Signature::default();
+        let (integer_registers, float_registers) = self.rules.argument_registers();
         let (mut integers, mut floats) = (0, 0);
         let result = self.passing(source.result);
         let result = self.unless_empty(result, source.result);
@@ -95,7 +97,7 @@ impl<'a> Abi<'a> {
             };
             let needs_floats = scalars.iter().filter(|scalar| scalar.is_float()).count();
             let needs_integers = scalars.len() - needs_floats;
-            if integers + needs_integers <= INTEGER_REGISTERS && floats + needs_floats <= SSE_REGISTERS {
+            if integers + needs_integers <= integer_registers && floats + needs_floats <= float_registers {
                 (integers, floats) = (integers + needs_integers, floats + needs_floats);
             } else if matches!(passing, Passing::Pieces(_)) {
                 passing = Passing::Memory;
@@ -140,7 +142,7 @@ impl<'a> Abi<'a> {
             return Passing::Scalar(scalar);
         }
         let size = self.layout(ty).size;
-        if size > LARGEST_IN_REGISTERS {
+        if size > self.rules.largest_in_registers() {
             return Passing::Memory;
         }
         let parts = self.parts(ty);

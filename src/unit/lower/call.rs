@@ -130,9 +130,10 @@ impl FunctionLowering<'_, '_> {
         let is_inert = |node: &NodeId| {
             matches!(self.kind(*node), NodeKind::Constant(_) | NodeKind::Local(_) | NodeKind::Global(_))
         };
-        // A packed struct may hold the value, and the call's copy relies on any alignment above 8.
-        let is_usable =
-            padded == self.unit.abi.layout(self.ty(argument)) && padded.align == 8 && !self.is_volatile(argument);
+        // A packed struct may hold the value, and the call's copy relies on any alignment above a stack slot's.
+        let is_usable = padded == self.unit.abi.layout(self.ty(argument))
+            && padded.align == self.unit.abi.rules.stack_slot()
+            && !self.is_volatile(argument);
         let address = if is_usable && later.iter().all(is_inert) {
             self.address(argument)
         } else {
