@@ -39,3 +39,13 @@ mod views;
 mod watch;
 
 pub use cli::main;
+
+/// For `tests/verifier.rs`.
+#[cfg(debug_assertions)]
+#[doc(hidden)]
+pub mod ir {
+    pub use crate::target::Target;
+    pub use crate::unit::builder::{FunctionBuilder, UnitBuilder};
+    pub use crate::unit::ir::*;
+    pub use crate::unit::verify;
+}

@@ -11,7 +11,6 @@ mod llvm;
 mod pieces;
 mod printers;
 mod section;
-mod slots;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -68,6 +67,8 @@ impl Backend {
 
 /// An object with the map of its code. LLVM takes over where the chosen back end cannot compile the Unit.
 pub fn compile(unit: &Unit, options: &Options) -> Result<Vec<u8>> {
+    #[cfg(debug_assertions)]
+    verify(unit, options)?;
     let object = match options.backend {
         Backend::Cranelift if options.backend.can_compile(unit, options.target) => {
             cranelift::compile(options.target, unit)
@@ -79,5 +80,12 @@ pub fn compile(unit: &Unit, options: &Options) -> Result<Vec<u8>> {
 
 /// Assembly or IR. Nothing can write lines into these later, so with `-g` they need them now.
 pub fn print(unit: &Unit, options: &Options, output: Output, lines: Option<&Lines>) -> Result<Vec<u8>> {
+    #[cfg(debug_assertions)]
+    verify(unit, options)?;
     llvm::compile(unit, options, output, lines).with_context(|| format!("cannot generate code for `{}`", unit.name))
+}
+
+#[cfg(debug_assertions)]
+fn verify(unit: &Unit, options: &Options) -> Result<()> {
+    crate::unit::verify(unit, options.target).with_context(|| format!("pyxc made a faulty Unit for `{}`", unit.name))
 }

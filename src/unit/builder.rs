@@ -166,15 +166,7 @@ impl FunctionBuilder {
         if !std::mem::take(&mut self.is_open) {
             return;
         }
-        let mut reach = |block: BlockId| self.is_reached[block] = true;
-        match &terminator {
-            Instruction::Jump(target) => reach(*target),
-            Instruction::Branch { then, otherwise, .. } => [*then, *otherwise].into_iter().for_each(reach),
-            Instruction::Switch(switch) => {
-                switch.cases.iter().map(|(_, block)| *block).chain([switch.default]).for_each(reach)
-            }
-            _ => {}
-        }
+        terminator.successors().for_each(|block| self.is_reached[block] = true);
         self.emit(terminator);
     }
 }

@@ -72,7 +72,8 @@ pub enum Linkage {
     Inlinable,
     /// Defined here for this Unit alone.
     Internal,
-    /// Defined here for other Units, and hidden outside the executable or library.
+    /// Defined here for other Units, and hidden outside the executable or library. So too a section's `__start_` and
+    /// `__stop_`, though the linker defines those.
     Hidden,
     /// As `Hidden`, but each Unit that uses it holds an equivalent copy (`linkonce_odr`).
     Shared,
@@ -165,6 +166,13 @@ pub enum Parameter {
     ResultAddress(Layout),
 }
 
+impl Parameter {
+    /// The type of the value that a caller gives and the callee sees.
+    pub fn scalar(self) -> Scalar {
+        if let Self::Scalar(scalar, _) = self { scalar } else { Scalar::Pointer }
+    }
+}
+
 /// How an `I8` or `I16` fills its register up to 32 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Extension {
@@ -175,7 +183,7 @@ pub enum Extension {
 
 /// The code is a run of blocks, each from a `Label` to a terminator, and each reachable from the first.
 /// A value is defined above its uses and dominates them. Whatever changes lives in a slot, so there are no phis.
-/// A slot whose address is never taken is stored on every path to a load, and a loop's blocks lie between its
+/// A slot that `slots::variables` finds is stored on every path to a load, and a loop's blocks lie between its
 /// header and its last jump back. Cranelift's variables rely on both.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Function {
@@ -274,6 +282,20 @@ pub enum Instruction {
     Switch(Box<Switch>),
     Return([Option<ValueId>; 2]),
     Unreachable,
+}
+
+impl Instruction {
+    /// The blocks that it may lead to, with one mention for each way there.
+    #[inline]
+    pub fn successors(&self) -> impl Iterator<Item = BlockId> {
+        let (cases, others): (&[_], _) = match self {
+            Self::Jump(block) => (&[], [Some(*block), None]),
+            Self::Branch { then, otherwise, .. } => (&[], [Some(*then), Some(*otherwise)]),
+            Self::Switch(switch) => (&switch.cases, [Some(switch.default), None]),
+            _ => (&[], [None; 2]),
+        };
+        cases.iter().map(|&(_, block)| block).chain(others.into_iter().flatten())
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use cranelift_codegen::ir::{self, Block, Inst, StackSlot, Value};
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
 
-use crate::backend::slots;
+use crate::unit::slots;
 use crate::unit::{Address, Base, BlockId, Function, Instruction, SlotId, Unit};
 
 /// Each branch keeps a value for each variable. Any further ones stay in memory.
@@ -67,7 +67,7 @@ impl Variables {
         let mut labels: IndexVec<BlockId, _> = index_vec![None; self.blocks.len()];
         let mut last_stores = [0; MAX_VARIABLES];
         for (position, instruction) in function.code.iter().enumerate() {
-            let mut reach = |target: BlockId| {
+            let reach = |target: BlockId| {
                 self.blocks[target].predecessors += 1;
                 if let Some(header) = labels[target] {
                     let stored = (0..self.current.len()).filter(|&index| last_stores[index] > header);
@@ -79,10 +79,8 @@ impl Variables {
                 Instruction::Store(address, _) => {
                     self.at(*address).into_iter().for_each(|variable| last_stores[usize::from(variable.0)] = position);
                 }
-                Instruction::Jump(target) => reach(*target),
-                Instruction::Branch { then, otherwise, .. } => [*then, *otherwise].into_iter().for_each(reach),
-                Instruction::Switch(switch) => {
-                    switch.cases.iter().map(|case| case.1).chain([switch.default]).for_each(reach)
+                Instruction::Jump(_) | Instruction::Branch { .. } | Instruction::Switch(_) => {
+                    instruction.successors().for_each(reach)
                 }
                 _ => {}
             }

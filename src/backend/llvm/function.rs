@@ -16,7 +16,8 @@ use super::debug::{DebugInfo, Scopes};
 use super::operators::{binary_opcode, conversion_opcode, predicates};
 use super::symbols::Symbols;
 use super::types;
-use crate::backend::{pieces, slots};
+use crate::backend::pieces;
+use crate::unit::slots;
 use crate::unit::{
     Access, Address, Base, BlockId, Call, Callee, Comparison, Conversion, Function, Instruction, Scalar, SlotId,
     Switch, UnaryOp, ValueId,

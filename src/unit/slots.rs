@@ -2,7 +2,7 @@
 
 use index_vec::{IndexVec, index_vec};
 
-use crate::unit::{Access, Address, Base, Function, Instruction, Parameter, Scalar, SlotId, Unit, ValueId};
+use super::{Access, Address, Base, Function, Instruction, Scalar, SlotId, Unit, ValueId};
 
 /// The type of each slot that is only ever loaded and stored whole, as that type.
 pub fn variables(unit: &Unit, function: &Function) -> IndexVec<SlotId, Option<Scalar>> {
@@ -32,7 +32,8 @@ pub fn variables(unit: &Unit, function: &Function) -> IndexVec<SlotId, Option<Sc
     variables
 }
 
-fn type_of(
+/// What an instruction yields, given the types of those above it.
+pub(super) fn type_of(
     instruction: &Instruction,
     earlier: &IndexVec<ValueId, Option<Scalar>>,
     unit: &Unit,
@@ -51,10 +52,7 @@ fn type_of(
         Instruction::FetchAdd(_, operand) | Instruction::CompareExchange { new: operand, .. } => earlier[operand],
         Instruction::Compare(..) => Some(Scalar::I8),
         Instruction::Parameter(index) => {
-            match unit.signatures[unit.symbols[function.symbol].signature?].parameters[index as usize] {
-                Parameter::Scalar(scalar, _) => Some(scalar),
-                Parameter::Memory(_) | Parameter::ResultAddress(_) => Some(Scalar::Pointer),
-            }
+            Some(unit.signatures[unit.symbols[function.symbol].signature?].parameters[index as usize].scalar())
         }
         Instruction::SecondResult(call) => result(&function.code[call], 1),
         _ => result(instruction, 0),
