@@ -8,12 +8,12 @@ mod cpu;
 mod cranelift;
 pub mod editor;
 mod llvm;
+mod options;
 mod pieces;
 mod printers;
 mod section;
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 
 use crate::target::Target;
 use crate::unit::Unit;
@@ -21,43 +21,9 @@ use crate::unit::sites::Lines;
 
 pub use cpu::Cpu;
 pub use llvm::{initialize as initialize_llvm, version as llvm_version};
+pub use options::{Backend, Options, Output, Pipeline};
 pub use printers::add_printers;
-pub use section::{ENCODING, Section, line_program};
-
-/// Where far globals go. Linkers put it after all other data.
-pub const FAR_SECTION: &str = ".lbss";
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Options {
-    pub target: Target,
-    pub backend: Backend,
-    /// From 0 to 3. Cranelift neither optimises nor looks at `cpu`.
-    pub opt_level: u8,
-    pub cpu: Cpu,
-    pub pipeline: Pipeline,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Backend {
-    Llvm,
-    Cranelift,
-}
-
-/// Which passes LLVM runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Pipeline {
-    /// LLVM's own for the level.
-    Standard,
-    /// At level 2, a shorter one that is fitted to what pyxc emits. At other levels, the standard one.
-    Fitted,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Output {
-    Object,
-    Assembly,
-    LlvmIr,
-}
+pub use section::{ENCODING, FAR_SECTION, Section, line_program};
 
 impl Backend {
     pub fn can_compile(self, unit: &Unit, target: Target) -> bool {

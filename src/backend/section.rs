@@ -6,6 +6,9 @@ use gimli::{Encoding, Format, LineEncoding, LittleEndian};
 use crate::target::Target;
 use crate::unit::debug::DIRECTORY;
 
+/// Where far globals go. Linkers put it after all other data.
+pub const FAR_SECTION: &str = ".lbss";
+
 /// Version 5 brings an index of names, and gdb then overlooks the objects that have none.
 pub const ENCODING: Encoding = Encoding { format: Format::Dwarf32, version: 4, address_size: Target::POINTER_SIZE };
 

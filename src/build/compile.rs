@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::objects::Order;
-use super::pipeline::Stage;
 use super::plan::{dotted_name, modules_in};
 use super::records::{Job, ObjectKeys, Record, imports_digest};
+use super::stage::Stage;
 use super::timeline::Phase;
 use super::workers::map_in_order;
 use super::{Event, Explanation};

@@ -17,6 +17,7 @@ mod records;
 mod repl;
 mod session;
 mod single;
+mod stage;
 mod state;
 pub mod timeline;
 mod workers;

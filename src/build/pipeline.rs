@@ -1,36 +1,17 @@
 //! The one way through the stages. Project builds, single files, the JIT and the REPL are all its callers.
 
-use std::ffi::OsString;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use rustc_hash::{FxHashMap, FxHashSet};
-use serde::{Deserialize, Serialize};
+use rustc_hash::FxHashSet;
 
-use super::native::Native;
-use super::objects::Objects;
 use super::plan::Plan;
-use super::records::Records;
-use super::timeline::{Phase, Timeline};
+use super::timeline::Timeline;
 use super::{Event, Explanation, Report, Work};
-use crate::cache::{Inputs, Key, PYXC_BUILD, Store};
+use crate::cache::{Inputs, Store};
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::link;
-use crate::modules::{self, Graph, HeaderId, ImportTarget, Names, Sources};
 use crate::toolchain::Toolchain;
-
-/// What one build leaves for the next. Its parts agree with each other whenever no build is running.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Memory {
-    pub graph: Graph,
-    pub records: Records,
-    /// Of the options that the records were made under.
-    options: Key,
-    /// Of the headers that the records saw.
-    headers: Key,
-    pub links: FxHashMap<OsString, link::Record>,
-}
 
 pub struct Pipeline<'a> {
     pub plan: &'a Plan,
@@ -38,103 +19,18 @@ pub struct Pipeline<'a> {
     pub report: Report<'a>,
     pub timeline: &'a Timeline,
     toolchain: OnceLock<Result<Arc<Toolchain>, Diagnostic>>,
-    diagnostics: Mutex<Vec<Diagnostic>>,
+    pub(super) diagnostics: Mutex<Vec<Diagnostic>>,
     explanations: Mutex<Vec<Explanation>>,
-    has_failed: AtomicBool,
+    pub(super) has_failed: AtomicBool,
     /// Beyond the graph's.
     pub inputs: Mutex<Inputs>,
     pub work: Mutex<Work>,
-}
-
-/// A closure that has been found, ready to be compiled and linked.
-pub struct Stage<'a> {
-    pub pipeline: &'a Pipeline<'a>,
-    pub names: &'a Names<'a>,
-    pub native: &'a Native,
-    pub objects: Objects<'a>,
-    /// The records of the last build that have not been looked at yet.
-    pub previous: Records,
-    /// Why a module has no record there.
-    pub why_no_record: &'static str,
-    pub names_changed: bool,
-    /// Those that hold now.
-    pub records: Records,
-    pub unimported_exports: OnceLock<FxHashMap<String, String>>,
 }
 
 impl<'a> Pipeline<'a> {
     pub fn new(plan: &'a Plan, store: Arc<Store>, report: Report<'a>, timeline: &'a Timeline) -> Self {
         let (toolchain, diagnostics, explanations, has_failed, inputs, work) = Default::default();
         Self { plan, store, report, timeline, toolchain, diagnostics, explanations, has_failed, inputs, work }
-    }
-
-    /// Finds the closure and hands it to `finish`. If a file turns out to have been saved meanwhile, it all starts
-    /// again.
-    pub fn run<T>(
-        &self,
-        memory: &mut Memory,
-        sources: &Sources,
-        mut finish: impl FnMut(&mut Stage, &mut FxHashMap<OsString, link::Record>) -> T,
-    ) -> T {
-        let plan = self.plan;
-        let _lease = self.store.lease();
-        loop {
-            let previous = std::mem::take(&mut memory.graph);
-            let discover = || modules::discover(&plan.search_path(), &plan.entries, plan.detail, previous, sources);
-            let refreshed = self.timeline.time(Phase::Discover, "import closure", discover);
-            let graph = &refreshed.graph;
-            self.emit(graph.errors.iter().cloned());
-            let library = || {
-                graph.closure(&graph.entries).into_iter().filter(|&module| modules::library::contains(module)).count()
-            };
-            self.work.lock().modules = graph.files().count() + if graph.imports_library { library() } else { 0 };
-
-            let native = Native::prepare(self, graph);
-            let names = Names::new(graph, &native.headers);
-            let headers = || {
-                Key::of(&Vec::from_iter(
-                    (0..graph.headers.len()).map(|id| names.fingerprint(ImportTarget::Header(HeaderId::new(id)))),
-                ))
-            };
-            let options = Key::of(&(
-                PYXC_BUILD,
-                plan.target,
-                &plan.codegen,
-                plan.detail,
-                plan.drops_checks,
-                plan.remote.as_ref().map(|it| it.scope()),
-                self.store.folder().as_os_str(),
-            ));
-            let mut previous = std::mem::take(&mut memory.records);
-            let options_changed = std::mem::replace(&mut memory.options, options) != options && !previous.is_empty();
-            previous.retain(|_, _| !options_changed);
-            let mut stage = Stage {
-                pipeline: self,
-                names: &names,
-                native: &native,
-                objects: Objects::new(self),
-                previous,
-                why_no_record: if options_changed {
-                    "the options changed"
-                } else {
-                    "it is new, or had errors last time"
-                },
-                names_changed: refreshed.names_changed || memory.headers != headers(),
-                records: Records::default(),
-                unimported_exports: OnceLock::new(),
-            };
-            let result = finish(&mut stage, &mut memory.links);
-            (memory.records, memory.headers) = (std::mem::take(&mut stage.records), headers());
-            drop(stage);
-            drop(names);
-            native.finish(self);
-            memory.graph = refreshed.graph;
-            if !memory.graph.changed_during_build() {
-                return result;
-            }
-            self.diagnostics.lock().clear();
-            self.has_failed.store(false, Ordering::Relaxed);
-        }
     }
 
     pub fn toolchain(&self) -> Result<&Arc<Toolchain>, Diagnostic> {

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use anyhow::{Context, Result};
 
-use super::pipeline::Stage;
 use super::records::Job;
+use super::stage::Stage;
 use crate::analysis::Aliases;
 use crate::backend;
 use crate::cache::{Key, PYXC_BUILD};

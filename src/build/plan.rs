@@ -114,7 +114,7 @@ pub(super) fn codegen(
     opt_level: u8,
     choice: BackendChoice,
     cpu: Cpu,
-    pipeline: Pipeline,
+    passes: Pipeline,
 ) -> backend::Options {
     let is_plain = opt_level == 0 && choice != BackendChoice::Llvm;
     backend::Options {
@@ -122,7 +122,7 @@ pub(super) fn codegen(
         backend: if is_plain { Backend::Cranelift } else { Backend::Llvm },
         opt_level,
         cpu,
-        pipeline,
+        passes,
     }
 }
 
@@ -133,7 +133,7 @@ pub(super) fn unoptimised(options: &backend::Options) -> backend::Options {
         backend,
         opt_level: 0,
         cpu: Cpu::generic(options.target),
-        pipeline: Pipeline::Standard,
+        passes: Pipeline::Standard,
     }
 }
 

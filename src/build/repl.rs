@@ -8,11 +8,11 @@ use anyhow::Result;
 use compact_str::CompactString;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::pipeline::{Memory, Stage};
 use super::plan::Plan;
 use super::products::Part;
 use super::records::Job;
 use super::single::run_with;
+use super::stage::{Memory, Stage};
 use super::{Event, Report, Single, Workers};
 use crate::analysis::Aliases;
 use crate::cache::{Key, Stamp};

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::pipeline::{Memory, Pipeline, Stage, open_store};
+use super::pipeline::{Pipeline, open_store};
 use super::plan::{Plan, include_folders};
+use super::stage::{Memory, Stage};
 use super::state::{self, Receipt};
 use super::timeline::Timeline;
 use super::{BuildFolder, Event, Outcome, Report, Request, Workers};

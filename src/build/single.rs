@@ -7,9 +7,10 @@ use std::time::Instant;
 use anyhow::Context;
 use rayon::prelude::*;
 
-use super::pipeline::{Memory, Pipeline, Stage, open_store};
+use super::pipeline::{Pipeline, open_store};
 use super::plan::{self, Plan, Product, ProductKind};
 use super::records::Job;
+use super::stage::{Memory, Stage};
 use super::timeline::Timeline;
 use super::{Event, Report, Workers};
 use crate::analysis::{self, Aliases};
@@ -24,16 +25,19 @@ use crate::syntax::{Bodies, Dialect, dump, parse_deferred};
 use crate::target::Target;
 use crate::unit::{self, Linking, run_time};
 
-/// What can be made of one file by itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What can be made of a file. Only an executable may have several inputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Emit {
+    Exe,
+    Obj,
+    Asm,
+    LlvmIr,
     Tokens,
     Syntax,
     Ast,
     Interface,
     Analysis,
     Unit,
-    Code(Output),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -54,6 +58,12 @@ pub struct Single {
 /// Each gives `None` once its errors are reported.
 impl Single {
     pub fn emit(&self, emit: Emit, workers: &mut Workers, report: Report) -> Option<Vec<u8>> {
+        if emit == Emit::Exe {
+            let scratch = scratch_folder(report)?;
+            let path = scratch.path().join("program");
+            self.link(&path, workers, report)?;
+            return reported(fs_err::read(path).map_err(Into::into), report);
+        }
         let options = self.codegen(BackendChoice::Llvm);
         // Alone, a file knows the others by name only.
         let plan =
@@ -70,7 +80,7 @@ impl Single {
                 graph.files().map(|(other, _)| other).filter(|&other| other != module).map(Job::from),
             ));
             let aliases = Some(Aliases { is_input: true, ..Aliases::default() });
-            let (record, units) = stage.lower(&if let Emit::Code(_) = emit {
+            let (record, units) = stage.lower(&if let Emit::Obj | Emit::Asm | Emit::LlvmIr = emit {
                 Job { module, aliases, linking: Linking::Alone }
             } else {
                 module.into()
@@ -79,7 +89,7 @@ impl Single {
             let lines = pipeline.accept(stage.lines(module, &record.sites[0]))?;
             pipeline.accept(units.iter().try_for_each(|unit| stage.dump(unit, &options, Some(&lines))))?;
             match emit {
-                Emit::Code(Output::Object) => {
+                Emit::Obj => {
                     let object = pipeline.accept(backend::compile(&units[0], &options))?;
                     let mut objects = vec![pipeline.accept(sites::place(&object, &lines, Destination::Linker))?];
                     objects.extend(stage.shim_objects(&record.shims)?.into_iter().map(|(_, object)| object.bytes));
@@ -92,7 +102,8 @@ impl Single {
                         _ => pipeline.accept(crate::link::merge(pipeline.accept(pipeline.toolchain())?, &objects)),
                     }
                 }
-                Emit::Code(output) => {
+                Emit::Asm | Emit::LlvmIr => {
+                    let output = if emit == Emit::Asm { Output::Assembly } else { Output::LlvmIr };
                     let unit = unit::self_contained(units.into_iter().next()?, &lines);
                     pipeline.accept(backend::print(&unit, &options, output, Some(&lines)))
                 }
@@ -109,8 +120,7 @@ impl Single {
         let before = |position: usize| self.inputs[..position].iter().filter(|path| is_source(path)).count();
         let foreign = self.inputs.iter().enumerate().filter(|(_, path)| !is_source(path));
         plan.foreign_inputs = foreign.map(|(position, path)| (before(position), real_path(path))).collect();
-        let scratch = tempfile::tempdir().context("cannot make a folder to link in");
-        let scratch = scratch.map_err(|error| report(Event::Diagnostic(&error.into()))).ok()?;
+        let scratch = scratch_folder(report)?;
         let (entries, work_folder) = (0..plan.entries.len(), scratch.path().to_owned());
         plan.products.push(Product {
             kind: ProductKind::Executable,
@@ -176,6 +186,14 @@ impl Single {
     }
 }
 
+fn reported<T>(result: anyhow::Result<T>, report: Report) -> Option<T> {
+    result.map_err(|error| report(Event::Diagnostic(&error.into()))).ok()
+}
+
+fn scratch_folder(report: Report) -> Option<tempfile::TempDir> {
+    reported(tempfile::tempdir().context("cannot make a folder to link in"), report)
+}
+
 /// A path that leads nowhere stays as it is, and is reported when it is read.
 fn real_path(path: &Path) -> PathBuf {
     path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| OsString::from(path).into())
@@ -184,7 +202,7 @@ fn real_path(path: &Path) -> PathBuf {
 /// These need no other file.
 fn syntax_dump(path: &Path, emit: Emit, report: Report) -> Option<Vec<u8>> {
     let bytes = Sources::default().read(path).with_context(|| format!("cannot read `{}`", display_path(path)));
-    let (_, bytes) = bytes.map_err(|error| report(Event::Diagnostic(&error.into()))).ok()?;
+    let (_, bytes) = reported(bytes, report)?;
     let tree = &crate::syntax::parse(path.to_owned(), bytes, Dialect::Module, Bodies::All);
     let errors = if emit == Emit::Tokens { crate::syntax::lex(&tree.source, &[]).errors } else { tree.errors.clone() };
     errors.iter().for_each(|error| report(Event::Diagnostic(error)));

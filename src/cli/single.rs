@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context as _;
-use clap::{Args, ValueEnum};
+use clap::Args;
 
 use super::console;
 use super::context::{Context, Exit};
-use crate::backend::Output;
 use crate::build::{Emit, Event, Single};
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::project::BackendChoice;
@@ -24,7 +23,7 @@ pub struct Options {
     inputs: Vec<PathBuf>,
     /// Write this instead of running the program
     #[arg(long, value_name = "KIND")]
-    emit: Option<Kind>,
+    emit: Option<Emit>,
     /// Where to write it; `-` is stdout
     #[arg(short, value_name = "PATH")]
     output: Option<PathBuf>,
@@ -57,20 +56,6 @@ pub struct Options {
     arguments: Vec<OsString>,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Kind {
-    Exe,
-    Obj,
-    Asm,
-    LlvmIr,
-    Tokens,
-    Syntax,
-    Ast,
-    Interface,
-    Analysis,
-    Unit,
-}
-
 impl Options {
     pub(super) fn run(self, context: &Context) -> Exit {
         if let Some(mistake) = self.misuse() {
@@ -92,18 +77,13 @@ impl Options {
             repl::run(&single, &|| context.workers(), &|event| context.console.event(event))?;
             return Ok(ExitCode::SUCCESS);
         };
-        let Some(kind) = self.emit else { return run_script(&single, self.arguments, context) };
-        let (emit, default): (_, &Path) = match kind {
-            Kind::Exe => (None, &first.with_extension("")),
-            Kind::Obj => (Some(Emit::Code(Output::Object)), "out.o".as_ref()),
-            Kind::Asm => (Some(Emit::Code(Output::Assembly)), "out.s".as_ref()),
-            Kind::LlvmIr => (Some(Emit::Code(Output::LlvmIr)), "out.ll".as_ref()),
-            Kind::Tokens => (Some(Emit::Tokens), "-".as_ref()),
-            Kind::Syntax => (Some(Emit::Syntax), "-".as_ref()),
-            Kind::Ast => (Some(Emit::Ast), "-".as_ref()),
-            Kind::Interface => (Some(Emit::Interface), "-".as_ref()),
-            Kind::Analysis => (Some(Emit::Analysis), "-".as_ref()),
-            Kind::Unit => (Some(Emit::Unit), "-".as_ref()),
+        let Some(emit) = self.emit else { return run_script(&single, self.arguments, context) };
+        let default: &Path = match emit {
+            Emit::Exe => &first.with_extension(""),
+            Emit::Obj => "out.o".as_ref(),
+            Emit::Asm => "out.s".as_ref(),
+            Emit::LlvmIr => "out.ll".as_ref(),
+            _ => "-".as_ref(),
         };
         write(&single, emit, self.output.as_deref().unwrap_or(default), context)
     }
@@ -113,7 +93,7 @@ impl Options {
             (Some(_), 0, _) => Some("`--emit` needs an input file"),
             (None, _, Some(_)) => Some("`-o` needs `--emit`"),
             (None, 2.., _) => Some("several inputs need `--emit exe`; a program's own arguments go after `--`"),
-            (Some(kind), 2.., _) if kind != Kind::Exe => Some("several inputs need `--emit exe`"),
+            (Some(kind), 2.., _) if kind != Emit::Exe => Some("several inputs need `--emit exe`"),
             (_, 2.., None) => Some("several inputs need `-o`"),
             (Some(_), ..) | (_, 0, _) if !self.arguments.is_empty() => Some("arguments after `--` need a file to run"),
             _ => None,
@@ -121,39 +101,26 @@ impl Options {
     }
 }
 
-/// An executable, if `emit` is `None`.
-fn write(single: &Single, emit: Option<Emit>, output: &Path, context: &Context) -> Exit {
+fn write(single: &Single, emit: Emit, output: &Path, context: &Context) -> Exit {
     let (report, workers) = (&|event: Event| context.console.event(event), &mut context.workers());
     let real = output.canonicalize().ok();
     if let Some(input) = single.inputs.iter().find(|input| real.is_some() && input.canonicalize().ok() == real) {
         return Err(anyhow::anyhow!("the output would overwrite the input `{}`", display_path(input)).into());
     }
-    let bytes = match emit {
-        Some(emit) => single.emit(emit, workers, report),
-        None => {
-            let is_known = |path: &&PathBuf| {
-                path.extension()
-                    .is_some_and(|it| ["pyxc", "o", "obj", "c"].iter().any(|known| it.eq_ignore_ascii_case(known)))
-            };
-            if let Some(input) = single.inputs.iter().find(|path| !is_known(path)) {
-                return Err(
-                    anyhow::anyhow!("`{}` is not a `.pyxc`, `.c`, `.o` or `.obj` file", display_path(input)).into()
-                );
-            }
-            // A file is replaced by renaming, which must not happen to a device or a pipe.
-            if output != "-" && output.metadata().ok().is_none_or(|metadata| metadata.is_file()) {
-                return Ok(single.link(output, workers, report).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS));
-            }
-            let scratch = tempfile::tempdir().context("cannot make a folder to link in")?;
-            let path = scratch.path().join("program");
-            single
-                .link(&path, workers, report)
-                .map(|()| fs_err::read(&path))
-                .transpose()
-                .map_err(anyhow::Error::from)?
+    if emit == Emit::Exe {
+        let is_known = |path: &&PathBuf| {
+            path.extension()
+                .is_some_and(|it| ["pyxc", "o", "obj", "c"].iter().any(|known| it.eq_ignore_ascii_case(known)))
+        };
+        if let Some(input) = single.inputs.iter().find(|path| !is_known(path)) {
+            return Err(anyhow::anyhow!("`{}` is not a `.pyxc`, `.c`, `.o` or `.obj` file", display_path(input)).into());
         }
-    };
-    let Some(bytes) = bytes else { return Ok(ExitCode::FAILURE) };
+        // A file is replaced by renaming, which must not happen to a device or a pipe.
+        if output != "-" && output.metadata().ok().is_none_or(|metadata| metadata.is_file()) {
+            return Ok(single.link(output, workers, report).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS));
+        }
+    }
+    let Some(bytes) = single.emit(emit, workers, report) else { return Ok(ExitCode::FAILURE) };
     if output == "-" {
         console::print(&bytes)?;
     } else {

@@ -5,9 +5,6 @@ use anyhow::Result;
 use super::Session;
 use crate::unit::run_time::{SET_TRACES, Starter, WATCH};
 
-/// How the name of each object's tables begins.
-pub const TRACES_PREFIX: &str = "pyxc.traces.";
-
 impl Session {
     /// Of the objects that are linked by now.
     pub(super) fn announce_traces(&mut self) -> Result<()> {

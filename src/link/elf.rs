@@ -4,9 +4,10 @@ use std::fs::File;
 use std::path::Path;
 
 use object::elf::{DT_NEEDED, FileHeader64, SHT_DYNSYM, Sym64};
-use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
+use object::read::elf::{ElfFile64, FileHeader, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian, ReadCache, ReadRef, StringTable};
 
+pub type Elf<'data, R = &'data [u8]> = ElfFile64<'data, LittleEndian, R>;
 type ElfHeader = FileHeader64<LittleEndian>;
 
 pub fn sections<'a, R: ReadRef<'a>>(file: R) -> object::Result<SectionTable<'a, ElfHeader, R>> {

@@ -7,7 +7,7 @@ use gimli::LittleEndian;
 use gimli::write::{self, Address, AttributeValue, DwarfUnit, LineProgram, RelocationTarget, Sections};
 use index_vec::{IndexVec, index_vec};
 
-use super::PADDING;
+use super::traces::PADDING;
 use crate::backend::code_map::{CodeMap, Dwarf, MappedFunction, MappedSection, Role};
 use crate::backend::editor::{Editor, Reference};
 use crate::backend::{ENCODING, Section, line_program};

@@ -13,9 +13,6 @@ use crate::backend::editor::Editor;
 use crate::unit::run_time::TRACES_SECTION;
 use crate::unit::sites::Lines;
 
-/// What is written for the sites is padded to a multiple of this.
-const PADDING: usize = 256;
-
 #[derive(Clone, Copy)]
 pub enum Destination<'a> {
     Linker,

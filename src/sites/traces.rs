@@ -16,11 +16,13 @@ use anyhow::Result;
 use gimli::leb128;
 use rustc_hash::FxHashMap;
 
-use super::PADDING;
 use crate::backend::code_map::{CodeMap, Inlining, InliningId, MappedSection};
 use crate::backend::editor::Reference;
 use crate::target::RelocationKind;
 use crate::unit::sites::{Lines, RoutineId, Site, SiteId};
+
+/// What is written for the sites is padded to a multiple of this.
+pub const PADDING: usize = 256;
 
 pub const ALIGNMENT: u64 = 4;
 /// A size of 0.

@@ -5,23 +5,14 @@
 //! to give the object's key, so a fact that a back end took from anywhere else would outlive the next edit.
 
 use compact_str::CompactString;
-use index_vec::{IndexVec, define_index_type};
+use index_vec::IndexVec;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+pub use super::atoms::{BlockId, Layout, Scalar, SignatureId, SlotId, SymbolId, ValueId};
 use super::debug::{FunctionDebug, ScopeId, UnitDebug};
 use super::sites::SiteId;
 pub use crate::c_headers::declaration::Access;
-use crate::target::Target;
-
-define_index_type! { pub struct SymbolId = u32; }
-define_index_type! { pub struct SignatureId = u32; }
-define_index_type! { pub struct SlotId = u32; }
-define_index_type! { pub struct BlockId = u32; }
-define_index_type! {
-    /// An instruction of a function, and the value that it yields.
-    pub struct ValueId = u32;
-}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Unit {
@@ -110,40 +101,6 @@ pub struct Table {
     pub align: u32,
     /// Ascending multiples of a pointer's size, at each of which the address of a symbol stands in for zeros.
     pub addresses: Vec<(u64, SymbolId)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Layout {
-    pub size: u64,
-    pub align: u32,
-}
-
-/// What fits a register. A `bool` is an `I8` that is 0 or 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Scalar {
-    I8,
-    I16,
-    I32,
-    I64,
-    F32,
-    F64,
-    Pointer,
-}
-
-impl Scalar {
-    pub fn size(self) -> u32 {
-        match self {
-            Self::I8 => 1,
-            Self::I16 => 2,
-            Self::I32 | Self::F32 => 4,
-            Self::I64 | Self::F64 => 8,
-            Self::Pointer => Target::POINTER_SIZE.into(),
-        }
-    }
-
-    pub fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F64)
-    }
 }
 
 /// Scalars take the next free register of their class, and then the stack, as in C.

@@ -1,5 +1,6 @@
 //! The Unit: one module, checked and lowered to scalars, memory, blocks and calls.
 
+mod atoms;
 pub mod builder;
 pub mod debug;
 mod display;

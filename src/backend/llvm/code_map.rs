@@ -14,7 +14,6 @@ use crate::backend::editor::Editor;
 use crate::unit::Unit;
 use crate::unit::sites::{FileId, SiteId};
 
-type Elf<'a> = ElfFile64<'a, object::LittleEndian>;
 type Reader<'a> = EndianSlice<'a, LittleEndian>;
 type Inlinings = IndexVec<InliningId, Inlining>;
 
@@ -25,7 +24,7 @@ fn address(section: SectionIndex, offset: u64) -> u64 {
 
 /// Gives the object with its map. Without `-g`, the DWARF has then served its purpose.
 pub fn attach(object: Vec<u8>, unit: &Unit, is_optimized: bool) -> Result<Vec<u8>> {
-    let file = Elf::parse(&*object)?;
+    let file = ElfFile64::<object::LittleEndian>::parse(&*object)?;
     let sections = gimli::DwarfSections::load(|id| relocated(&file, id.name()))?;
     let dwarf = sections.borrow(|bytes| Reader::new(bytes, LittleEndian));
     let mut map = CodeMap { dwarf: Dwarf::None, sections: Vec::new(), inlinings: IndexVec::new() };
@@ -51,7 +50,7 @@ pub fn attach(object: Vec<u8>, unit: &Unit, is_optimized: bool) -> Result<Vec<u8
     map.attach_to(editor.finish())
 }
 
-fn relocated(file: &Elf, name: &str) -> Result<Vec<u8>> {
+fn relocated(file: &ElfFile64<object::LittleEndian>, name: &str) -> Result<Vec<u8>> {
     let Some(section) = file.section_by_name(name) else { return Ok(Vec::new()) };
     let mut bytes = section.data()?.to_vec();
     for (offset, relocation) in section.relocations() {
@@ -111,7 +110,11 @@ fn between(rows: &[(u64, Row)], begin: u64, end: u64) -> std::ops::Range<usize> 
     first_from(begin)..first_from(end)
 }
 
-fn by_function(file: &Elf, rows: &[(u64, Row)], inlinings: &Inlinings) -> Vec<MappedSection> {
+fn by_function(
+    file: &ElfFile64<object::LittleEndian>,
+    rows: &[(u64, Row)],
+    inlinings: &Inlinings,
+) -> Vec<MappedSection> {
     let functions = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0);
     let functions: BTreeMap<_, _> =
         functions.filter_map(|it| Some(((it.section_index()?.0, it.address()), it.size()))).collect();

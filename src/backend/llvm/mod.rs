@@ -7,15 +7,15 @@ mod constructors;
 mod debug;
 mod debug_types;
 mod function;
+mod library;
 mod operators;
-mod pipeline;
+mod passes;
 mod sums;
 mod symbols;
 mod table;
 mod types;
 
 use std::cell::RefCell;
-use std::sync::Once;
 
 use anyhow::{Context as _, Result, anyhow};
 use inkwell::OptimizationLevel;
@@ -23,9 +23,7 @@ use inkwell::attributes::AttributeLoc;
 use inkwell::context::Context;
 use inkwell::llvm_sys::core::LLVMContextSetDiscardValueNames;
 use inkwell::module::{FlagBehavior, Linkage, Module};
-use inkwell::targets::{
-    CodeModel, FileType, InitializationConfig, RelocMode, Target as LlvmTarget, TargetMachine, TargetTriple,
-};
+use inkwell::targets::{CodeModel, FileType, RelocMode, Target as LlvmTarget, TargetMachine, TargetTriple};
 use inkwell::types::BasicType;
 
 use super::{Cpu, Options, Output};
@@ -33,26 +31,11 @@ use crate::target::{Architecture, Target};
 use crate::unit::sites::Lines;
 use crate::unit::{Scalar, Unit};
 use debug::DebugInfo;
+pub use library::{initialize, version};
 use symbols::Symbols;
 
 /// LLVM recurses over chains of values and of types.
 const STACK_SIZE: usize = 256 << 20;
-
-pub fn version() -> String {
-    let (major, minor, patch) = inkwell::support::get_llvm_version();
-    format!("{major}.{minor}.{patch}")
-}
-
-/// Must come before any use of LLVM but asking for its version.
-pub fn initialize() {
-    static ONCE: Once = Once::new();
-    let parts = InitializationConfig { asm_parser: false, disassembler: false, ..InitializationConfig::default() };
-    ONCE.call_once(|| {
-        #[cfg(deferred_llvm_constructors)]
-        constructors::run();
-        LlvmTarget::initialize_x86(&parts);
-    });
-}
 
 pub fn compile(unit: &Unit, options: &Options, output: Output, lines: Option<&Lines>) -> Result<Vec<u8>> {
     thread_local! {
@@ -121,7 +104,7 @@ fn generate(
     module.set_data_layout(&machine.get_target_data().get_data_layout());
     translate(&context, &module, unit, options, output == Output::Object, lines)?;
     module.verify().map_err(|message| anyhow!("LLVM rejects the IR: {}", message.to_string_lossy()))?;
-    pipeline::run(&module, unit, options, machine)?;
+    passes::run(&module, unit, options, machine)?;
     if options.opt_level > 0 && output != Output::LlvmIr && unit.functions.iter().any(budget::is_long) {
         module.get_functions().try_for_each(|function| sums::cut(&context, function))?;
     }

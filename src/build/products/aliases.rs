@@ -4,11 +4,11 @@ use compact_str::CompactString;
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
-use super::callbacks::Callbacks;
+use super::assembly::Callbacks;
 use crate::analysis::Aliases;
-use crate::build::pipeline::Stage;
 use crate::build::plan::{Product, ProductKind};
 use crate::build::records::Job;
+use crate::build::stage::Stage;
 use crate::modules::{Found, ImportTarget, Inquiry, ModuleId, Namespace, library};
 use crate::syntax::ast::{DeclId, DeclKind};
 use crate::unit::Linking;

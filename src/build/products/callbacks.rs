@@ -2,32 +2,16 @@
 //!
 //! If the product does not import the exporter, it either gains that module or, if it can do without, leaves the C out.
 
-use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashSet;
 
-use super::Assembly;
+use super::assembly::{Assembly, Callbacks};
 use crate::build::native::{ForeignObject, exporter_in};
-use crate::build::pipeline::Stage;
 use crate::build::plan::{Product, ProductKind};
+use crate::build::stage::Stage;
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::link;
 use crate::modules::{ImportTarget, ModuleId, Namespace};
 use crate::project::PackageId;
-
-#[derive(Default)]
-pub struct Callbacks<'a> {
-    /// The module of the product that gives each name, and a source that calls it.
-    pub bound: IndexMap<&'a str, (ModuleId, &'a ForeignObject)>,
-    /// Sources that call a module which is not among the product's.
-    pub stranded: Vec<(&'a ForeignObject, ModuleId)>,
-}
-
-impl Callbacks<'_> {
-    /// The modules that C may call, and then `module`: all that must have started before its code runs.
-    pub fn with(&self, module: ModuleId) -> impl Iterator<Item = ModuleId> {
-        IndexSet::<_>::from_iter(self.bound.values().map(|(exporter, _)| *exporter).chain([module])).into_iter()
-    }
-}
 
 impl<'a> Stage<'a> {
     pub(super) fn callbacks(&self, product: &Product, modules: &[ModuleId]) -> Callbacks<'a> {

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Assembly, Part};
 use crate::build::native::at_imports;
-use crate::build::pipeline::Stage;
 use crate::build::plan::ProductKind;
+use crate::build::stage::Stage;
 use crate::build::timeline::Phase;
 use crate::build::{Artifact, ArtifactKind, Explanation, Outcome};
 use crate::diagnostic::{Diagnostic, Excerpt, display_path};

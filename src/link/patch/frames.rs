@@ -1,11 +1,8 @@
 //! An object's unwind table, as libwild writes it: whole into `.eh_frame`, and each entry into the sorted index.
 
-use object::read::elf::ElfFile64;
-use object::{
-    LittleEndian, Object, ObjectSection, ObjectSymbol, ReadRef, RelocationFlags, RelocationTarget, SectionIndex, elf,
-};
+use object::{Object, ObjectSection, ObjectSymbol, ReadRef, RelocationFlags, RelocationTarget, SectionIndex, elf};
 
-type Elf<'data, R = &'data [u8]> = ElfFile64<'data, LittleEndian, R>;
+use crate::link::elf::Elf;
 
 /// What `.eh_frame_hdr` holds before its rows.
 const INDEX_HEADER_SIZE: usize = 12;

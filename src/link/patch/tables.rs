@@ -1,14 +1,10 @@
 //! An object's tables for traces and for a debugger, which libwild copies whole and only fills in.
 
-use object::read::elf::ElfFile64;
-use object::{
-    LittleEndian, Object, ObjectSection, ObjectSymbol, ReadRef, RelocationFlags, RelocationTarget, SectionIndex, elf,
-};
+use object::{Object, ObjectSection, ObjectSymbol, ReadRef, RelocationFlags, RelocationTarget, SectionIndex, elf};
 use rustc_hash::FxHashMap;
 
+use crate::link::elf::Elf;
 use crate::unit::run_time::TRACES_SECTION;
-
-type Elf<'data, R = &'data [u8]> = ElfFile64<'data, LittleEndian, R>;
 
 pub const NAMES: [&str; 5] = [TRACES_SECTION, ".debug_line", ".debug_info", ".debug_ranges", ".debug_loc"];
 

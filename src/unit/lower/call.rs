@@ -3,9 +3,8 @@
 use compact_str::{CompactString, format_compact};
 use smallvec::SmallVec;
 
-use super::Lowering;
 use super::abi::{Convention, Passing, Piece};
-use super::function::FunctionLowering;
+use super::state::{FunctionLowering, Lowering};
 use crate::elaborate::program::{FunctionId, LocalId, NodeId, NodeKind};
 use crate::types::{Signature, TypeId};
 use crate::unit::builder::FunctionBuilder;

@@ -1,6 +1,6 @@
 //! The checks that stop a program. Each is a branch to one call of the run-time.
 
-use super::function::FunctionLowering;
+use super::state::FunctionLowering;
 use crate::elaborate::program::{NodeId, NodeKind};
 use crate::types::{Type, TypeId};
 use crate::unit::run_time::{self, STOP, STOP_CAST};

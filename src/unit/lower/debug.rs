@@ -3,9 +3,7 @@
 use compact_str::CompactString;
 use rustc_hash::FxHashMap;
 
-use super::Lowering;
-use super::function::FunctionLowering;
-use super::sites::FunctionSites;
+use super::state::{DebugTables, FunctionLowering, FunctionScopes, FunctionSites, Lowering};
 use crate::elaborate::program::{self, Home, LocalId, Stmt, StmtKind};
 use crate::syntax::ast::RecordKind;
 use crate::syntax::with_stack;
@@ -16,21 +14,11 @@ use crate::unit::debug::{
 use crate::unit::sites::FileId;
 use crate::unit::{Address, Base, SymbolId};
 
-pub struct DebugTables {
-    pub unit: UnitDebug,
-    types: FxHashMap<TypeId, DebugTypeId>,
-}
-
 impl DebugTables {
     pub fn new(home: &Home) -> Self {
         let files = [home.module.path.clone()].into_iter().collect();
         Self { unit: UnitDebug { files, ..UnitDebug::default() }, types: FxHashMap::default() }
     }
-}
-
-pub struct FunctionScopes {
-    pub debug: FunctionDebug,
-    pub current: ScopeId,
 }
 
 impl Lowering<'_> {

@@ -1,6 +1,6 @@
 //! Finds the arm of a `switch`. Very many labels on few arms are a table, since optimisers are slow over each jump.
 
-use super::function::FunctionLowering;
+use super::state::FunctionLowering;
 use crate::unit::{BlockId, Comparison, Conversion, Instruction, Scalar, Switch, Table, ValueId};
 
 /// Beyond the first of each arm.

@@ -5,28 +5,9 @@
 
 use smallvec::SmallVec;
 
-use super::function::FunctionLowering;
+use super::state::{Deferred, Exit, FunctionLowering, SharedReturn};
 use crate::elaborate::program::Stmt;
-use crate::unit::{Address, BlockId, Instruction, Layout, Scalar, ValueId};
-
-#[derive(Clone, Copy)]
-pub struct Exit {
-    target: BlockId,
-    /// How many deferred statements stay pending there.
-    deferred: usize,
-}
-
-pub struct Deferred<'a> {
-    statements: &'a [Stmt],
-    /// Each exit that is taken past it, and where its copy for that exit starts.
-    copies: SmallVec<[(Exit, BlockId); 2]>,
-}
-
-/// Where the returns that have deferred statements to run come together.
-pub struct SharedReturn {
-    target: BlockId,
-    results: SmallVec<[(Scalar, Address); 2]>,
-}
+use crate::unit::{BlockId, Instruction, Layout, Scalar, ValueId};
 
 impl<'a> FunctionLowering<'_, 'a> {
     pub fn defer(&mut self, statements: &'a [Stmt]) {

@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 
-use super::function::FunctionLowering;
+use super::state::FunctionLowering;
 use super::table::machine_bits;
 use crate::elaborate::program::{NodeId, NodeKind};
 use crate::syntax::ast::{BinaryOp as Operator, UnaryOp as Prefix};

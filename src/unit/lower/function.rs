@@ -1,40 +1,14 @@
 //! A body's statements, as blocks and jumps.
 
-use index_vec::{IndexVec, index_vec};
+use index_vec::index_vec;
 
-use super::Lowering;
-use super::abi::Passing;
-use super::debug::FunctionScopes;
-use super::exits::{Deferred, Exit, SharedReturn};
 use super::ranges::Ranges;
-use super::sites::FunctionSites;
-use crate::elaborate::program::{Arm, Body, FunctionId, LocalId, Loop, NodeId, Stmt, StmtKind};
+use super::state::{FunctionLowering, Lowering};
+use crate::elaborate::program::{Arm, FunctionId, Loop, NodeId, Stmt, StmtKind};
 use crate::syntax::with_stack;
 use crate::types::TypeId;
 use crate::unit::builder::FunctionBuilder;
-use crate::unit::{Address, BlockId, Function, Instruction, Scalar, SymbolId, ValueId};
-
-pub struct FunctionLowering<'l, 'a> {
-    pub unit: &'l mut Lowering<'a>,
-    pub body: &'a Body,
-    pub code: FunctionBuilder,
-    pub locals: IndexVec<LocalId, Option<Address>>,
-    pub result: Passing,
-    pub result_scalars: Vec<Scalar>,
-    pub result_address: Option<Address>,
-    /// The old value, inside an `Update`.
-    pub current: Option<ValueId>,
-    /// The operand of an atomic `Update`, which is evaluated once however often the update is tried.
-    pub operand: Option<(NodeId, ValueId)>,
-    /// The deferred statements that are due if control leaves from here, oldest first.
-    pub deferred: Vec<Deferred<'a>>,
-    pub shared_return: Option<SharedReturn>,
-    breaks: Vec<Exit>,
-    continues: Vec<Exit>,
-    pub sites: FunctionSites<'a>,
-    pub scopes: Option<FunctionScopes>,
-    pub ranges: Ranges<'a>,
-}
+use crate::unit::{BlockId, Function, Instruction, SymbolId};
 
 impl<'a> Lowering<'a> {
     pub(super) fn function(&mut self, id: FunctionId, symbol: SymbolId) {

@@ -8,127 +8,13 @@ mod dispatch;
 mod exits;
 mod expression;
 mod function;
+mod module;
 mod place;
 mod ranges;
 mod sites;
+mod state;
 mod symbols;
 mod table;
 mod update;
 
-use std::collections::VecDeque;
-use std::rc::Rc;
-
-use index_vec::{IndexVec, index_vec};
-use rustc_hash::FxHashMap;
-
-use self::abi::Abi;
-use self::debug::DebugTables;
-use super::builder::UnitBuilder;
-use super::entry::{self, EntryPoint, Facts, Start};
-use super::linkage::{LinkName, LinkageTable};
-use super::sites::{SiteFile, SiteTable, SiteTableBuilder};
-use super::{Linkage, SymbolId, Unit, run_time};
-use crate::elaborate::program::{FunctionId, GlobalId, Program};
-use crate::modules::{Detail, library};
-
-pub struct Lowered {
-    /// One, unless the module is so large that it is cut up.
-    pub units: Vec<Unit>,
-    /// One for each Unit.
-    pub sites: Vec<SiteTable>,
-    pub facts: Facts,
-}
-
-pub fn lower(program: &Program, table: &LinkageTable, detail: Detail, has_checks: bool) -> Lowered {
-    let mut lowered = Lowered { units: Vec::new(), sites: Vec::new(), facts: Facts::default() };
-    for index in 0..table.unit_count {
-        let lowering = Lowering {
-            program,
-            table,
-            index,
-            builder: UnitBuilder::new(&program.home.module.name),
-            abi: Abi::new(&program.types),
-            functions: index_vec![None; program.functions.len()],
-            globals: index_vec![None; program.globals.len()],
-            texts: FxHashMap::default(),
-            waiting: VecDeque::new(),
-            has_checks,
-            fills_memory: has_checks && !detail.inlines && !table.starts_itself,
-            sites: SiteTableBuilder::default(),
-            debug: detail.debug.then(|| DebugTables::new(&program.home)),
-        };
-        let (unit, sites) = lowering.run(&mut lowered.facts);
-        lowered.units.push(unit);
-        lowered.sites.push(sites);
-    }
-    lowered
-}
-
-struct Lowering<'a> {
-    program: &'a Program,
-    table: &'a LinkageTable,
-    /// Which of the module's Units this is.
-    index: usize,
-    builder: UnitBuilder,
-    abi: Abi<'a>,
-    functions: IndexVec<FunctionId, Option<SymbolId>>,
-    globals: IndexVec<GlobalId, Option<SymbolId>>,
-    texts: FxHashMap<Rc<[u8]>, SymbolId>,
-    /// Functions that have a symbol and still need their code.
-    waiting: VecDeque<(FunctionId, SymbolId)>,
-    has_checks: bool,
-    fills_memory: bool,
-    sites: SiteTableBuilder,
-    debug: Option<DebugTables>,
-}
-
-impl Lowering<'_> {
-    fn run(mut self, facts: &mut Facts) -> (Unit, SiteTable) {
-        self.sites.file(SiteFile::Own);
-        let (program, table, index) = (self.program, self.table, self.index);
-        let is_here = |link: &Option<LinkName>| link.as_ref().is_some_and(|link| link.unit == Some(index));
-        for &global in program.own_globals.iter().filter(|&&id| is_here(&table.globals[id])) {
-            self.global_symbol(global);
-        }
-        for &id in program.own_functions.iter().chain(&program.initialiser).filter(|&&id| is_here(&table.functions[id]))
-        {
-            let symbol = self.function_symbol(id);
-            self.note_entry_point(id, symbol, facts);
-        }
-        self.add_aliases();
-        while let Some((function, symbol)) = self.waiting.pop_front() {
-            self.function(function, symbol);
-        }
-        let foreign = self.builder.unit.symbols.iter().filter(|symbol| symbol.linkage == Linkage::Foreign);
-        facts
-            .runtime_calls
-            .extend(foreign.map(|it| &it.name).filter(|name| library::is_runtime_function(name)).cloned());
-        if table.starts_itself {
-            let initialiser = program.initialiser.map(|function| self.function_symbol(function));
-            self.builder.unit.constructors.extend(initialiser);
-            if facts.main.is_some() {
-                entry::add_main(&mut self.builder, &Start { initialisers: Vec::new(), function: facts.main.as_ref() });
-            }
-        }
-        let mut unit = Unit { debug: self.debug.map(|tables| tables.unit), ..self.builder.unit };
-        run_time::wrap_threads(&mut unit);
-        (unit, self.sites.finish())
-    }
-
-    fn note_entry_point(&self, id: FunctionId, symbol: SymbolId, facts: &mut Facts) {
-        let (program, function, unit) = (self.program, &self.program.functions[id], &self.builder.unit);
-        let symbol = &unit.symbols[symbol];
-        let entry_point = || EntryPoint {
-            name: function.name.clone(),
-            symbol: symbol.name.clone(),
-            signature: symbol.signature.map(|id| unit.signatures[id].clone()).unwrap_or_default(),
-        };
-        if program.initialiser == Some(id) {
-            facts.initialiser = Some(symbol.name.clone());
-        } else if program.main == Some(id) {
-            facts.main = Some(entry_point());
-        } else if self.table.tests.contains(&id) {
-            facts.tests.push(entry_point());
-        }
-    }
-}
+pub use module::lower;

@@ -1,7 +1,7 @@
 //! Memory: where things are, and how structs and arrays get there.
 
 use super::abi::integer_of_size;
-use super::function::FunctionLowering;
+use super::state::FunctionLowering;
 use crate::elaborate::program::{LocalId, NodeId, NodeKind};
 use crate::syntax::with_stack;
 use crate::types::{Bits, Position, TypeId};

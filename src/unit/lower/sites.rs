@@ -1,30 +1,12 @@
 //! Numbers the places in a function that a trace or a debugger can name.
 
-use std::ops::Range;
-
-use super::Lowering;
-use super::function::FunctionLowering;
+use super::state::{FunctionLowering, FunctionSites, Lowering};
 use crate::analysis::{Function, Origin};
-use crate::diagnostic::Source;
 use crate::elaborate::program::{Home, NodeId};
 use crate::modules::library;
 use crate::unit::Instruction;
 use crate::unit::debug::ScopeId;
-use crate::unit::sites::{FileId, SiteFile, SiteId, SiteTableBuilder};
-
-pub struct FunctionSites<'a> {
-    pub header: SiteId,
-    pub file: FileId,
-    source: &'a Source,
-    /// Without `-g`, nothing shows the standard library's lines.
-    is_silent: bool,
-    /// The line of the latest `Position`, and its bytes.
-    line: (u32, Range<u32>),
-    /// An offset on that line and its column, so that a long line is not counted again for each call.
-    column: (u32, u32),
-    /// The offset and scope of the latest `Position`, if that is a statement's. One statement may become several.
-    statement: Option<(u32, ScopeId)>,
-}
+use crate::unit::sites::{SiteFile, SiteId, SiteTableBuilder};
 
 impl<'a> Lowering<'a> {
     pub(super) fn begin_sites(&mut self, function: &Function, home: &'a Home) -> FunctionSites<'a> {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::Lowering;
+use super::state::Lowering;
 use crate::analysis::Offer;
 use crate::elaborate::program::{FunctionId, GlobalId};
 use crate::unit::{Alias, Contents, Data, Linkage, Symbol, SymbolId};

@@ -1,6 +1,6 @@
 //! Large literals of arrays and structs, whose constants are data and not code.
 
-use super::function::FunctionLowering;
+use super::state::FunctionLowering;
 use crate::elaborate::program::{NodeId, NodeKind};
 use crate::types::Position;
 use crate::unit::{Address, Contents, Data, Instruction, Linkage, Scalar, Symbol, SymbolId, Table};

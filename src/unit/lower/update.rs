@@ -1,7 +1,7 @@
 //! `op=`, `++` and `--`, which on an atomic place are one step.
 
-use super::function::FunctionLowering;
 use super::place::Place;
+use super::state::FunctionLowering;
 use crate::elaborate::program::{NodeId, NodeKind};
 use crate::syntax::ast::BinaryOp as Operator;
 use crate::unit::{BinaryOp, Comparison, Instruction, Layout, Scalar, UnaryOp, ValueId};

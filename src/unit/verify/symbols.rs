@@ -31,7 +31,7 @@ pub fn verify(unit: &Unit, target: Target) -> Result<()> {
 fn check_signature(signature: &Signature, target: Target) -> Result<()> {
     let Signature { parameters, results, fixed_parameters } = signature;
     let convention = target.calling_convention();
-    ensure!(results.len() <= convention.result_registers(), "there are more results than registers for them");
+    ensure!(results.len() <= 2, "there are more results than a `Return` holds");
     ensure!(fixed_parameters.is_none_or(|count| count as usize <= parameters.len()), "a fixed parameter is missing");
     let mut scalars = results.to_vec();
     for (index, parameter) in parameters.iter().enumerate() {

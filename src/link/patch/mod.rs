@@ -13,7 +13,7 @@ use std::mem::offset_of;
 use std::os::unix::fs::FileExt;
 
 use object::elf::{self, Sym64};
-use object::read::elf::{ElfFile64, ElfSymbol64};
+use object::read::elf::ElfSymbol64;
 use object::{
     LittleEndian, Object, ObjectSection, ObjectSymbol, ReadCache, ReadRef, RelocationFlags, RelocationTarget,
     SectionIndex, SymbolIndex,
@@ -21,12 +21,11 @@ use object::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Job;
+use crate::link::elf::Elf;
 use frames::Frames;
 use tables::Table;
 
 use crate::target::{Architecture, Target};
-
-type Elf<'data, R = &'data [u8]> = ElfFile64<'data, LittleEndian, R>;
 
 /// What a 32-bit field in the code is relative to its own place.
 type FieldBase = (SymbolIndex, RelocationFlags, i64);

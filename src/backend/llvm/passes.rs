@@ -36,7 +36,7 @@ const UNROLL: &str = "vector-combine,loop-unroll<O2>";
 const FINISH: &str = "loop-mssa(licm),div-rem-pairs,simplifycfg";
 
 pub fn run(module: &Module, unit: &Unit, options: &Options, machine: &TargetMachine) -> Result<()> {
-    let passes = match (options.pipeline, options.opt_level) {
+    let passes = match (options.passes, options.opt_level) {
         (_, 0) => return Ok(()),
         (Pipeline::Fitted, 2) => fitted(unit),
         (_, level) => format!("default<O{level}>"),

@@ -1,0 +1,49 @@
+//! What a product is made of.
+
+use std::borrow::Cow;
+
+use indexmap::{IndexMap, IndexSet};
+
+use crate::build::native::ForeignObject;
+use crate::build::plan::Product;
+use crate::build::records::Job;
+use crate::cache::Key;
+use crate::modules::ModuleId;
+
+/// One object of a product.
+pub struct Part<'a> {
+    pub name: Cow<'a, str>,
+    pub key: Key,
+    /// For a module, how to make the object again, and which of its Units it is. Any other is at hand.
+    pub job: Option<(&'a Job, usize)>,
+}
+
+/// A product's modules, in the order in which their top-level code runs.
+pub struct Assembly<'p> {
+    pub product: &'p Product,
+    pub jobs: Vec<Job>,
+    pub(super) callbacks: Callbacks<'p>,
+    /// Sources that only the package's other products use.
+    pub(super) left_out: Vec<&'p ForeignObject>,
+}
+
+impl Assembly<'_> {
+    pub(super) fn takes(&self, object: &ForeignObject) -> bool {
+        self.left_out.iter().all(|other| other.name != object.name)
+    }
+}
+
+#[derive(Default)]
+pub struct Callbacks<'a> {
+    /// The module of the product that gives each name, and a source that calls it.
+    pub bound: IndexMap<&'a str, (ModuleId, &'a ForeignObject)>,
+    /// Sources that call a module which is not among the product's.
+    pub stranded: Vec<(&'a ForeignObject, ModuleId)>,
+}
+
+impl Callbacks<'_> {
+    /// The modules that C may call, and then `module`: all that must have started before its code runs.
+    pub fn with(&self, module: ModuleId) -> impl Iterator<Item = ModuleId> {
+        IndexSet::<_>::from_iter(self.bound.values().map(|(exporter, _)| *exporter).chain([module])).into_iter()
+    }
+}
