@@ -8,8 +8,8 @@ use super::declared::{Declared, FunctionId, GlobalId};
 use super::facts::{Body, Fact, Facts, Home, Local, LocalId, Meaning, TopLevel};
 use super::frame::{Bound, Env, Frame};
 use super::index::{Definition, Index};
-use super::memos::{Memo, Memos, Table};
-use super::options::Options;
+use super::memos::{Memo, MemoTable, Memos};
+use super::options::AnalysisOptions;
 use crate::c_headers::declaration::Access;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::modules::{Def, Inquiry, ModuleId};
@@ -37,7 +37,7 @@ pub struct Analysis<'g> {
 pub struct Analyser<'g> {
     pub inquiry: Inquiry<'g>,
     pub deferred: &'g DeferredBodies,
-    pub options: Options<'g>,
+    pub options: AnalysisOptions<'g>,
     pub types: Types,
     pub declared: Declared,
     pub bodies: FxHashMap<FunctionId, Body<'g>>,
@@ -57,7 +57,7 @@ pub struct Analyser<'g> {
 }
 
 impl<'g> Analyser<'g> {
-    pub fn new(inquiry: Inquiry<'g>, deferred: &'g DeferredBodies, options: Options<'g>) -> Self {
+    pub fn new(inquiry: Inquiry<'g>, deferred: &'g DeferredBodies, options: AnalysisOptions<'g>) -> Self {
         let diagnostics = [&inquiry.own_tree().errors[..], &deferred.errors].concat();
         Self {
             frame: Frame::new(Env::of_module(inquiry.module(), inquiry.own_tree())),
@@ -100,7 +100,7 @@ impl<'g> Analyser<'g> {
     /// Runs `compute` once, in the declaration's own module. `used_at` is blamed if it turns out to need itself.
     pub fn memoised<T: Clone>(
         &mut self,
-        table: for<'m> fn(&'m mut Memos<'g>) -> &'m mut Table<T>,
+        table: for<'m> fn(&'m mut Memos<'g>) -> &'m mut MemoTable<T>,
         def: Def,
         used_at: Span,
         compute: impl FnOnce(&mut Self, Env<'g>) -> Option<T>,

@@ -123,10 +123,10 @@ pub enum Callee {
     MemberName,
 }
 
-pub type Arguments = SmallVec<[Argument; 4]>;
+pub type Arguments = SmallVec<[BoundArgument; 4]>;
 
 #[derive(Clone, Copy)]
-pub struct Argument {
+pub struct BoundArgument {
     pub value: ExprId,
     /// Not counting `self`. `None` in the `...` part, or after a mistake.
     pub parameter: Option<u32>,

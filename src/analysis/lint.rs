@@ -2,7 +2,7 @@
 
 use super::analyser::Analyser;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::modules::{Namespace, Scope};
+use crate::modules::{LookupScope, Namespace};
 use crate::syntax::ast::{DeclKind, ImportForm};
 
 impl Analyser<'_> {
@@ -31,7 +31,7 @@ impl Analyser<'_> {
                 DeclKind::Global(_) => "variable",
                 _ => continue,
             };
-            let namesakes = self.ask_defs(Scope::Own, module, Namespace::Function, tree.name(id));
+            let namesakes = self.ask_defs(LookupScope::Own, module, Namespace::Function, tree.name(id));
             if !self.used.contains(&self.inquiry.own_def(id))
                 && !namesakes.iter().any(|&def| what == "function" && self.decl(def).is_exported)
             {

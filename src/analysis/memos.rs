@@ -25,9 +25,9 @@ pub struct Memos<'g> {
     pub impls: FxHashMap<Def, Option<(Def, Vec<&'g str>)>>,
     pub identities: FxHashMap<ModuleId, Rc<Identity>>,
     /// Of aliases and enums.
-    pub types: Table<TypeId>,
-    pub constants: Table<Constant>,
-    pub globals: Table<GlobalId>,
+    pub types: MemoTable<TypeId>,
+    pub constants: MemoTable<Constant>,
+    pub globals: MemoTable<GlobalId>,
     /// By declaration and type arguments, a class's before a method's own.
     pub functions: FxHashMap<(Def, Vec<TypeId>), Memo<FunctionId>>,
     pub foreign_functions: FxHashMap<(CompactString, Rc<Signature>), FunctionId>,
@@ -47,7 +47,7 @@ pub struct Memos<'g> {
     pub instantiation_is_endless: bool,
 }
 
-pub type Table<T> = FxHashMap<Def, Memo<T>>;
+pub type MemoTable<T> = FxHashMap<Def, Memo<T>>;
 
 #[derive(Clone)]
 pub enum Memo<T> {

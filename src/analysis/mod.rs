@@ -22,9 +22,9 @@ mod report;
 use self::analyser::Analyser;
 pub use self::analyser::Analysis;
 pub use self::declared::{Constant, Declared, Function, FunctionId, Global, GlobalId, Offer, Origin, Value};
-pub use self::facts::{Argument, Call, Callee, Fact, Facts, Home, Local, LocalId, Meaning, TopLevel};
+pub use self::facts::{BoundArgument, Call, Callee, Fact, Facts, Home, Local, LocalId, Meaning, TopLevel};
 pub use self::known::Known;
-pub use self::options::{Aliases, Options};
+pub use self::options::{Aliases, AnalysisOptions};
 use crate::modules::{Detail, Inquiry};
 use crate::syntax::DeferredBodies;
 
@@ -32,7 +32,7 @@ use crate::syntax::DeferredBodies;
 pub fn analyse<'g>(
     inquiry: Inquiry<'g>,
     deferred: &'g DeferredBodies,
-    options: Options<'g>,
+    options: AnalysisOptions<'g>,
 ) -> (Analysis<'g>, Inquiry<'g>) {
     let (analysis, mut inquiry) = analyse_once(inquiry, deferred, options);
     if analysis.is_clean || !options.detail.inlines {
@@ -40,13 +40,13 @@ pub fn analyse<'g>(
     }
     // Inlining must never fail a module, as a borrowed body could by bringing in a rival C struct.
     inquiry.start_again();
-    analyse_once(inquiry, deferred, Options { detail: Detail { inlines: false, ..options.detail }, ..options })
+    analyse_once(inquiry, deferred, AnalysisOptions { detail: Detail { inlines: false, ..options.detail }, ..options })
 }
 
 fn analyse_once<'g>(
     inquiry: Inquiry<'g>,
     deferred: &'g DeferredBodies,
-    options: Options<'g>,
+    options: AnalysisOptions<'g>,
 ) -> (Analysis<'g>, Inquiry<'g>) {
     let mut analyser = Analyser::new(inquiry, deferred, options);
     let top_level = analyser.module();

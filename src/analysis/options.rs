@@ -8,7 +8,7 @@ use crate::syntax::ast::DeclId;
 use crate::target::Target;
 
 #[derive(Clone, Copy)]
-pub struct Options<'g> {
+pub struct AnalysisOptions<'g> {
     pub target: Target,
     pub detail: Detail,
     /// Whether to warn of what is unused.
@@ -23,7 +23,7 @@ pub struct Options<'g> {
     pub exporter_of: &'g (dyn Fn(&str) -> Option<String> + Sync),
 }
 
-impl<'g> Options<'g> {
+impl<'g> AnalysisOptions<'g> {
     /// For the whole of an ordinary module.
     pub fn new(target: Target, detail: Detail, exporter_of: &'g (dyn Fn(&str) -> Option<String> + Sync)) -> Self {
         Self { target, detail, lints: false, wants_index: false, aliases: None, from: 0, has_main: true, exporter_of }

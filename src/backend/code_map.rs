@@ -53,11 +53,11 @@ pub struct Row {
     /// `None` where the optimiser has merged or moved code.
     pub site: Option<SiteId>,
     pub inlining: Option<InliningId>,
-    pub role: Role,
+    pub role: RowRole,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Role {
+pub enum RowRole {
     /// A debugger may stop here.
     Statement,
     /// The same, and it is where a breakpoint on the function goes.

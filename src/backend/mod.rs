@@ -21,7 +21,7 @@ use crate::unit::sites::Lines;
 
 pub use cpu::Cpu;
 pub use llvm::{initialize as initialize_llvm, version as llvm_version};
-pub use options::{Backend, Options, Output, Pipeline};
+pub use options::{Backend, CodegenOptions, Output, Passes};
 pub use printers::add_printers;
 pub use section::{ENCODING, FAR_SECTION, Section, line_program};
 
@@ -32,7 +32,7 @@ impl Backend {
 }
 
 /// An object with the map of its code. LLVM takes over where the chosen back end cannot compile the Unit.
-pub fn compile(unit: &Unit, options: &Options) -> Result<Vec<u8>> {
+pub fn compile(unit: &Unit, options: &CodegenOptions) -> Result<Vec<u8>> {
     #[cfg(debug_assertions)]
     verify(unit, options)?;
     let object = match options.backend {
@@ -45,13 +45,13 @@ pub fn compile(unit: &Unit, options: &Options) -> Result<Vec<u8>> {
 }
 
 /// Assembly or IR. Nothing can write lines into these later, so with `-g` they need them now.
-pub fn print(unit: &Unit, options: &Options, output: Output, lines: Option<&Lines>) -> Result<Vec<u8>> {
+pub fn print(unit: &Unit, options: &CodegenOptions, output: Output, lines: Option<&Lines>) -> Result<Vec<u8>> {
     #[cfg(debug_assertions)]
     verify(unit, options)?;
     llvm::compile(unit, options, output, lines).with_context(|| format!("cannot generate code for `{}`", unit.name))
 }
 
 #[cfg(debug_assertions)]
-fn verify(unit: &Unit, options: &Options) -> Result<()> {
+fn verify(unit: &Unit, options: &CodegenOptions) -> Result<()> {
     crate::unit::verify(unit, options.target).with_context(|| format!("pyxc made a faulty Unit for `{}`", unit.name))
 }

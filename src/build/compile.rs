@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::objects::Order;
 use super::plan::{dotted_name, modules_in};
-use super::records::{Job, ObjectKeys, Record, imports_digest};
+use super::records::{ModuleJob, ModuleRecord, ObjectKeys, imports_digest};
 use super::stage::Stage;
 use super::timeline::Phase;
 use super::workers::map_in_order;
@@ -27,7 +27,7 @@ use crate::unit::sites::{Lines, SiteTable};
 use crate::unit::{self, LinkageTable, Linking, Unit};
 
 struct Task<'j> {
-    job: &'j Job,
+    job: &'j ModuleJob,
     reason: String,
     /// If a Unit comes out with one of these keys again, there is nothing to compile.
     old_objects: ObjectKeys,
@@ -35,10 +35,10 @@ struct Task<'j> {
 
 impl Stage<'_> {
     /// Brings the records of `jobs` up to date.
-    pub fn compile(&mut self, jobs: &[Job]) {
+    pub fn compile(&mut self, jobs: &[ModuleJob]) {
         let (names, names_changed) = (self.names, self.names_changed);
         let previous: Vec<_> = jobs.iter().map(|job| self.previous.remove(&job.key(names))).collect();
-        let change = |(job, record): (&Job, &Option<Record>)| match record {
+        let change = |(job, record): (&ModuleJob, &Option<ModuleRecord>)| match record {
             Some(record) => record.first_change(names, job.module, names_changed),
             None => Some(self.why_no_record.to_owned()),
         };
@@ -72,7 +72,7 @@ impl Stage<'_> {
         }
     }
 
-    fn keep(&mut self, job: &Job, record: Option<Record>) {
+    fn keep(&mut self, job: &ModuleJob, record: Option<ModuleRecord>) {
         if let Some(record) = record {
             self.pipeline.emit(record.warnings.iter().cloned());
             self.records.insert(job.key(self.names), record);
@@ -103,7 +103,7 @@ impl Stage<'_> {
         }
     }
 
-    fn count(&self, job: &Job, compiled: bool, reason: String) {
+    fn count(&self, job: &ModuleJob, compiled: bool, reason: String) {
         if !library::contains(job.module) {
             let mut work = self.pipeline.work.lock();
             work.checked += 1;
@@ -120,7 +120,7 @@ impl Stage<'_> {
     }
 
     /// The new record, and whether an object was generated.
-    fn process(&self, task: &Task) -> (Option<Record>, bool) {
+    fn process(&self, task: &Task) -> (Option<ModuleRecord>, bool) {
         let pipeline = self.pipeline;
         let Some((mut record, units)) = self.lower(task.job) else { return (None, false) };
         // Once the build has failed, the other modules' errors are all that is still wanted.
@@ -150,7 +150,7 @@ impl Stage<'_> {
         (Some(record), obtained.into_iter().flatten().any(|(_, compiled)| compiled))
     }
 
-    pub fn dump(&self, unit: &Unit, options: &backend::Options, lines: Option<&Lines>) -> Result<()> {
+    pub fn dump(&self, unit: &Unit, options: &backend::CodegenOptions, lines: Option<&Lines>) -> Result<()> {
         if self.pipeline.plan.dump_ir {
             (self.pipeline.report)(Event::Ir(&backend::print(unit, options, Output::LlvmIr, lines)?));
         }
@@ -158,23 +158,23 @@ impl Stage<'_> {
     }
 
     /// `None` once the errors are reported.
-    pub fn lower(&self, job: &Job) -> Option<(Record, Vec<Unit>)> {
+    pub fn lower(&self, job: &ModuleJob) -> Option<(ModuleRecord, Vec<Unit>)> {
         self.lower_with(job, self.pipeline.plan.detail, !self.pipeline.plan.drops_checks)
     }
 
-    pub fn lower_with(&self, job: &Job, detail: Detail, has_checks: bool) -> Option<(Record, Vec<Unit>)> {
+    pub fn lower_with(&self, job: &ModuleJob, detail: Detail, has_checks: bool) -> Option<(ModuleRecord, Vec<Unit>)> {
         let (pipeline, plan, names) = (self.pipeline, self.pipeline.plan, self.names);
         let module = &names.graph[job.module];
         let is_ours = module.identity.package == PackageId::ROOT && !library::contains(job.module);
         let from = if let Linking::Appended(start) = job.linking { start } else { 0 };
         let exporter_of =
             |name: &str| self.unimported_exports.get_or_init(|| self.find_unimported_exports()).get(name).cloned();
-        let options = analysis::Options {
+        let options = analysis::AnalysisOptions {
             lints: is_ours && plan.folder.is_some(),
             aliases: job.aliases.as_ref(),
             from,
             has_main: !matches!(job.linking, Linking::Appended(_)),
-            ..analysis::Options::new(self.pipeline.plan.target, detail, &exporter_of)
+            ..analysis::AnalysisOptions::new(self.pipeline.plan.target, detail, &exporter_of)
         };
         let Some(inquiry) = Inquiry::new(names, job.module) else {
             pipeline.fail();
@@ -200,12 +200,12 @@ impl Stage<'_> {
         let lowered = pipeline.accept(pipeline.timeline.time(Phase::Lower, label, lower))?;
         let library = job.aliases.as_ref().and_then(|aliases| aliases.library.as_ref());
         let c_header = library.map(|library| c_interface::generate(library, &program, &mut inquiry));
-        let record = Record {
+        let record = ModuleRecord {
             text: module.file.digest,
             imports: imports_digest(names, job.module),
             lookups: inquiry.into_lookups().and_then(|lookups| postcard::to_stdvec(&lookups).ok()).map(Into::into),
             warnings: diagnostics,
-            facts: lowered.facts,
+            hooks: lowered.hooks,
             shims: program
                 .shims
                 .iter()
@@ -219,7 +219,7 @@ impl Stage<'_> {
     }
 
     /// A job's object. If the store has lost it since it was recorded, it is made again.
-    pub fn object(&self, job: &Job, key: Key) -> Result<Vec<u8>> {
+    pub fn object(&self, job: &ModuleJob, key: Key) -> Result<Vec<u8>> {
         if let Some(bytes) = self.objects.take(key) {
             return Ok(bytes);
         }

@@ -25,13 +25,13 @@ pub struct Objects<'a> {
 /// A Unit with its options: all that a compile needs, here or on a farm.
 pub struct Order<'u> {
     unit: &'u Unit,
-    options: &'u backend::Options,
+    options: &'u backend::CodegenOptions,
     request: Vec<u8>,
     pub key: Key,
 }
 
 impl<'u> Order<'u> {
-    pub fn new(unit: &'u Unit, options: &'u backend::Options) -> Result<Self> {
+    pub fn new(unit: &'u Unit, options: &'u backend::CodegenOptions) -> Result<Self> {
         let instructions: usize = unit.functions.iter().map(|function| function.code.len()).sum();
         let request = postcard::to_extend(&(options, unit), Vec::with_capacity(6 * instructions + 1024))?;
         let key = Key::of(&(PYXC_BUILD, backend::llvm_version(), Key::of_bytes(&request)));
@@ -41,7 +41,7 @@ impl<'u> Order<'u> {
 
 /// The object for a request that came from another machine.
 pub fn compile_request(request: &[u8]) -> Result<Vec<u8>> {
-    let (options, unit): (backend::Options, Unit) =
+    let (options, unit): (backend::CodegenOptions, Unit) =
         postcard::from_bytes(request).context("this is not a request of this pyxc")?;
     backend::compile(&unit, &options)
 }

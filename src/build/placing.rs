@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use anyhow::{Context, Result};
 
-use super::records::Job;
+use super::records::ModuleJob;
 use super::stage::Stage;
 use crate::analysis::Aliases;
 use crate::backend;
@@ -56,7 +56,7 @@ impl Stage<'_> {
     }
 
     /// Makes sure that the run-time's object is at hand. Its source is part of pyxc, so its key needs no Unit.
-    pub fn run_time(&self, options: &backend::Options) -> Option<Key> {
+    pub fn run_time(&self, options: &backend::CodegenOptions) -> Option<Key> {
         let (pipeline, plan) = (self.pipeline, self.pipeline.plan);
         // It runs once, so it is not worth optimising, or starting LLVM for.
         let options = super::plan::unoptimised(options);
@@ -66,7 +66,7 @@ impl Stage<'_> {
             Some(object) => object,
             None => {
                 let aliases = Aliases { only: Some(run_time::EXPORTS.map(Into::into).into()), ..Aliases::default() };
-                let job = Job { module: library::STOPS, aliases: Some(aliases), linking: Linking::Program };
+                let job = ModuleJob { module: library::STOPS, aliases: Some(aliases), linking: Linking::Program };
                 let (record, mut units) = self.lower_with(&job, Detail::default(), false)?;
                 run_time::seal(&mut units[0], plan.is_for_jit);
                 let object = pipeline.accept(backend::compile(&units[0], &options))?;

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::BuildFolder;
-use crate::backend::{self, Backend, Cpu, Pipeline};
+use crate::backend::{self, Backend, Cpu, Passes};
 use crate::cache::Inputs;
 use crate::diagnostic::Diagnostic;
 use crate::modules::{Detail, SearchPath};
@@ -69,7 +69,7 @@ pub(super) struct Plan {
     /// The entries whose exports a C source may call.
     pub callable_entries: usize,
     /// `None` if no code is generated.
-    pub codegen: Option<backend::Options>,
+    pub codegen: Option<backend::CodegenOptions>,
     /// For headers, where no code is generated.
     pub opt_level: u8,
     /// For C sources and headers.
@@ -114,10 +114,10 @@ pub(super) fn codegen(
     opt_level: u8,
     choice: BackendChoice,
     cpu: Cpu,
-    passes: Pipeline,
-) -> backend::Options {
+    passes: Passes,
+) -> backend::CodegenOptions {
     let is_plain = opt_level == 0 && choice != BackendChoice::Llvm;
-    backend::Options {
+    backend::CodegenOptions {
         target,
         backend: if is_plain { Backend::Cranelift } else { Backend::Llvm },
         opt_level,
@@ -126,14 +126,14 @@ pub(super) fn codegen(
     }
 }
 
-pub(super) fn unoptimised(options: &backend::Options) -> backend::Options {
+pub(super) fn unoptimised(options: &backend::CodegenOptions) -> backend::CodegenOptions {
     let backend = if options.opt_level == 0 { options.backend } else { Backend::Cranelift };
-    backend::Options {
+    backend::CodegenOptions {
         target: options.target,
         backend,
         opt_level: 0,
         cpu: Cpu::generic(options.target),
-        passes: Pipeline::Standard,
+        passes: Passes::Standard,
     }
 }
 
@@ -174,7 +174,7 @@ impl Plan {
             opt_level,
             cpu: (cpu != Cpu::generic(target)).then(|| cpu.name().to_owned()),
             is_native: profile.cpu.value == "native",
-            codegen: generates.then(|| codegen(target, opt_level, profile.backend, cpu, Pipeline::Fitted)),
+            codegen: generates.then(|| codegen(target, opt_level, profile.backend, cpu, Passes::Fitted)),
             detail: Detail { inlines: generates && opt_level > 0, debug: generates && debug },
             remote: if generates && !request.load.offline { Remote::configure(&project.remote, inputs)? } else { None },
             drops_checks: !profile.checks,

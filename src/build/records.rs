@@ -15,24 +15,24 @@ use crate::diagnostic::{Diagnostic, display_path};
 use crate::modules::{HeaderRequest, ImportTarget, Lookup, ModuleId, Names, Tag};
 use crate::syntax::Digest;
 use crate::unit::Linking;
-use crate::unit::entry::Facts;
+use crate::unit::entry::ModuleHooks;
 use crate::unit::sites::SiteTable;
 
 /// One way of compiling one module. Nearly every module has only the plain one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Job {
+pub struct ModuleJob {
     pub module: ModuleId,
     pub aliases: Option<Aliases>,
     pub linking: Linking,
 }
 
-impl From<ModuleId> for Job {
+impl From<ModuleId> for ModuleJob {
     fn from(module: ModuleId) -> Self {
         Self { module, aliases: None, linking: Linking::Program }
     }
 }
 
-impl Job {
+impl ModuleJob {
     pub fn key(&self, names: &Names) -> JobKey {
         JobKey(names.graph[self.module].identity.tag, self.aliases.clone().map(Box::new), self.linking)
     }
@@ -44,16 +44,16 @@ pub struct JobKey(Tag, Option<Box<Aliases>>, Linking);
 /// One for each of a module's Units.
 pub type ObjectKeys = SmallVec<[Key; 1]>;
 
-pub type Records = FxHashMap<JobKey, Record>;
+pub type Records = FxHashMap<JobKey, ModuleRecord>;
 
 #[derive(Serialize, Deserialize)]
-pub struct Record {
+pub struct ModuleRecord {
     pub text: Digest,
     pub imports: Digest,
     /// Encoded, since most builds never read them. `None` if they cannot be listed.
     pub lookups: Option<ByteBuf>,
     pub warnings: Vec<Diagnostic>,
-    pub facts: Facts,
+    pub hooks: ModuleHooks,
     pub shims: Vec<(HeaderRequest, Shim)>,
     /// For a library's entry.
     pub c_header: Option<String>,
@@ -74,7 +74,7 @@ pub fn imports_digest(names: &Names, module: ModuleId) -> Digest {
     Digest::of(&(module.file.path().as_os_str(), targets.map(|target| names.fingerprint(target)).collect::<Vec<_>>()))
 }
 
-impl Record {
+impl ModuleRecord {
     /// The input that changed, if one did. Unless `names_changed`, only the text can have.
     pub fn first_change(&self, names: &Names, module: ModuleId, names_changed: bool) -> Option<String> {
         let file = &names.graph[module].file;

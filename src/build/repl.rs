@@ -9,8 +9,8 @@ use compact_str::CompactString;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::plan::Plan;
-use super::products::Part;
-use super::records::Job;
+use super::products::ProductPart;
+use super::records::ModuleJob;
 use super::single::run_with;
 use super::stage::{Memory, Stage};
 use super::{Event, Report, Single, Workers};
@@ -35,7 +35,7 @@ pub struct Repl {
 }
 
 struct Loaded {
-    session: jit::Session,
+    session: jit::Jit,
     /// The imported files as they were when their code was loaded. Later edits must not show.
     files: FxHashMap<PathBuf, (Stamp, String)>,
     objects: FxHashSet<Key>,
@@ -74,7 +74,7 @@ fn meaningless(tree: &Tree) -> impl Iterator<Item = Diagnostic> {
 impl Repl {
     pub fn new(options: &Single, workers: Workers) -> Result<Self> {
         let plan = options.jit_plan(&[std::env::current_dir()?.join("<stdin>")]);
-        let session = jit::Session::new(&options.libraries, &options.library_search)?;
+        let session = jit::Jit::new(&options.libraries, &options.library_search)?;
         let (files, objects, promised) = Default::default();
         let loaded = Loaded { session, files, objects, promised };
         Ok(Self { plan, workers, memory: Memory::default(), text: Vec::new(), loaded, names: Vec::new() })
@@ -159,7 +159,7 @@ impl Loaded {
         let kept: Vec<_> = functions.iter().filter(|name| self.promised.contains(*name)).cloned().collect();
         let aliases = (!kept.is_empty()).then(|| Aliases { is_input: true, only: Some(kept), ..Aliases::default() });
         let job = |module: ModuleId| match module == graph.entries[0] {
-            true => Job { module, aliases: aliases.clone(), linking: Linking::Appended(start) },
+            true => ModuleJob { module, aliases: aliases.clone(), linking: Linking::Appended(start) },
             false => module.into(),
         };
         let mut jobs: Vec<_> =
@@ -176,7 +176,7 @@ impl Loaded {
         let files = jobs.iter().filter(|job| job.linking == Linking::Program).map(|job| &graph[job.module].file);
         let pin = |file: &File| Some((file.path().to_owned(), (file.stamp, file.tree()?.source.text.clone())));
         let files: Vec<_> = files.map(pin).collect::<Option<_>>()?;
-        let initialiser = |job| Some(stage.record(job)?.facts.initialiser.as_ref()?.to_string());
+        let initialiser = |job| Some(stage.record(job)?.hooks.initialiser.as_ref()?.to_string());
         let initialisers: Vec<_> = jobs.iter().filter_map(initialiser).collect();
         let handles = stage.accept_loaded(self.link(stage, &parts, &initialisers))?;
         let keys = parts.iter().map(|part| part.key).collect();
@@ -188,7 +188,12 @@ impl Loaded {
     }
 
     /// All of `parts`, or none. Only the code that is about to run must have all that it calls.
-    fn link(&mut self, stage: &Stage, parts: &[Part], initialisers: &[String]) -> Result<Vec<jit::ObjectHandle>> {
+    fn link(
+        &mut self,
+        stage: &Stage,
+        parts: &[ProductPart],
+        initialisers: &[String],
+    ) -> Result<Vec<jit::ObjectHandle>> {
         let objects = parts.iter().map(|part| stage.bytes(part)).collect::<Result<Vec<_>>>()?;
         let mut handles = Vec::new();
         let added = objects.iter().try_for_each(|object| self.session.add(object).map(|handle| handles.push(handle)));
@@ -207,8 +212,9 @@ impl Loaded {
 }
 
 /// A job for each function of the runtime's, so that each is loaded once, by the first item that needs it.
-fn runtime_functions(whole: Option<Job>) -> Vec<Job> {
-    let Some(job @ Job { aliases: Some(aliases), .. }) = &whole else { return Vec::new() };
-    let alone = |name| Job { aliases: Some(Aliases { only: Some(vec![name]), ..aliases.clone() }), ..job.clone() };
+fn runtime_functions(whole: Option<ModuleJob>) -> Vec<ModuleJob> {
+    let Some(job @ ModuleJob { aliases: Some(aliases), .. }) = &whole else { return Vec::new() };
+    let alone =
+        |name| ModuleJob { aliases: Some(Aliases { only: Some(vec![name]), ..aliases.clone() }), ..job.clone() };
     aliases.only.iter().flatten().cloned().map(alone).collect()
 }

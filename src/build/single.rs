@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::pipeline::{Pipeline, open_store};
 use super::plan::{self, Plan, Product, ProductKind};
-use super::records::Job;
+use super::records::ModuleJob;
 use super::stage::{Memory, Stage};
 use super::timeline::Timeline;
 use super::{Event, Report, Workers};
@@ -77,11 +77,11 @@ impl Single {
             let (graph, pipeline) = (stage.names.graph, stage.pipeline);
             let module = graph.entries[0];
             stage.compile(&Vec::from_iter(
-                graph.files().map(|(other, _)| other).filter(|&other| other != module).map(Job::from),
+                graph.files().map(|(other, _)| other).filter(|&other| other != module).map(ModuleJob::from),
             ));
             let aliases = Some(Aliases { is_input: true, ..Aliases::default() });
             let (record, units) = stage.lower(&if let Emit::Obj | Emit::Asm | Emit::LlvmIr = emit {
-                Job { module, aliases, linking: Linking::Alone }
+                ModuleJob { module, aliases, linking: Linking::Alone }
             } else {
                 module.into()
             })?;
@@ -94,7 +94,7 @@ impl Single {
                     let mut objects = vec![pipeline.accept(sites::place(&object, &lines, Destination::Linker))?];
                     objects.extend(stage.shim_objects(&record.shims)?.into_iter().map(|(_, object)| object.bytes));
                     if run_time::is_used_by(&units[0]) {
-                        let options = backend::Options { backend: Backend::Cranelift, ..options.clone() };
+                        let options = backend::CodegenOptions { backend: Backend::Cranelift, ..options.clone() };
                         objects.extend(stage.objects.get(stage.run_time(&options)?));
                     }
                     match objects.len() {
@@ -133,7 +133,7 @@ impl Single {
     }
 
     /// Loads the program into this process, ready for `run_main`.
-    pub fn load(&self, workers: &mut Workers, report: Report) -> Option<jit::Session> {
+    pub fn load(&self, workers: &mut Workers, report: Report) -> Option<jit::Jit> {
         let mut plan = self.jit_plan(&self.inputs);
         let (name, output, work_folder) = Default::default();
         plan.products.push(Product { kind: ProductKind::Script, name, entries: 0..1, output, work_folder });
@@ -142,7 +142,7 @@ impl Single {
             let parts = stage.parts(assemblies.first().filter(|_| !pipeline.has_failed())?, &mut Vec::new())?;
             let objects: Vec<_> =
                 pipeline.accept(parts.par_iter().map(|part| stage.bytes(part)).collect::<anyhow::Result<_>>())?;
-            let mut session = pipeline.accept(jit::Session::new(&self.libraries, &self.library_search))?;
+            let mut session = pipeline.accept(jit::Jit::new(&self.libraries, &self.library_search))?;
             let loaded = objects
                 .iter()
                 .try_for_each(|object| session.add(object).map(drop))
@@ -155,8 +155,8 @@ impl Single {
         Plan { is_for_jit: true, ..Self { debug: false, ..self.clone() }.plan(sources) }
     }
 
-    fn codegen(&self, choice: BackendChoice) -> backend::Options {
-        plan::codegen(self.target, self.opt_level, choice, Cpu::generic(self.target), backend::Pipeline::Standard)
+    fn codegen(&self, choice: BackendChoice) -> backend::CodegenOptions {
+        plan::codegen(self.target, self.opt_level, choice, Cpu::generic(self.target), backend::Passes::Standard)
     }
 
     fn plan(&self, sources: &[PathBuf]) -> Plan {
@@ -217,8 +217,10 @@ fn analysis_dump(plan: &Plan, workers: &mut Workers, report: Report) -> Option<V
     let mut dump = None;
     run(plan, workers, report, |stage| {
         let inquiry = Inquiry::new(stage.names, stage.names.graph.entries[0])?;
-        let options =
-            analysis::Options { wants_index: true, ..analysis::Options::new(plan.target, plan.detail, &|_| None) };
+        let options = analysis::AnalysisOptions {
+            wants_index: true,
+            ..analysis::AnalysisOptions::new(plan.target, plan.detail, &|_| None)
+        };
         let deferred = parse_deferred(inquiry.own_tree(), 0);
         let (analysis, inquiry) = analysis::analyse(inquiry, &deferred, options);
         dump = analysis.index.map(|index| index.dump(&inquiry, &analysis.types, &analysis.declared).into());

@@ -25,7 +25,7 @@ pub struct Memory {
     options: Key,
     /// Of the headers that the records saw.
     headers: Key,
-    pub links: FxHashMap<OsString, link::Record>,
+    pub links: FxHashMap<OsString, link::LinkRecord>,
 }
 
 /// A closure that has been found, ready to be compiled and linked.
@@ -51,7 +51,7 @@ impl Pipeline<'_> {
         &self,
         memory: &mut Memory,
         sources: &Sources,
-        mut finish: impl FnMut(&mut Stage, &mut FxHashMap<OsString, link::Record>) -> T,
+        mut finish: impl FnMut(&mut Stage, &mut FxHashMap<OsString, link::LinkRecord>) -> T,
     ) -> T {
         let plan = self.plan;
         let _lease = self.store.lease();

@@ -9,7 +9,7 @@ use clap::Subcommand;
 use crate::cache::{Store, Tally};
 
 #[derive(Debug, Subcommand)]
-pub enum Command {
+pub enum CacheCommand {
     /// Print the cache's folder, which PYXC_CACHE_DIR sets
     Dir,
     /// Show how much the cache holds, and its limit
@@ -26,7 +26,7 @@ pub enum Command {
     Clear,
 }
 
-impl Command {
+impl CacheCommand {
     pub fn run(self) -> Result<()> {
         let store = Store::open()?;
         if let Some(notice) = store.notice() {

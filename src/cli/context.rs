@@ -10,7 +10,7 @@ use crate::build::{Parallelism, Workers};
 use crate::diagnostic::Diagnostic;
 
 /// What a command needs besides its own options.
-pub struct Context {
+pub struct CommandContext {
     /// Describes the whole command line.
     pub grammar: fn() -> clap::Command,
     pub console: Console,
@@ -35,9 +35,9 @@ impl From<Vec<Diagnostic>> for Failure {
     }
 }
 
-pub type Exit = Result<ExitCode, Failure>;
+pub type CommandResult = Result<ExitCode, Failure>;
 
-impl Context {
+impl CommandContext {
     pub fn workers(&self) -> Workers {
         self.jobserver_warning.lock().take().inspect(|warning| self.console.diagnostic(warning));
         Workers::new(self.parallelism.clone())

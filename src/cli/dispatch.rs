@@ -9,7 +9,7 @@ use clap::builder::Styles;
 use clap::{ArgMatches, Args, ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
 use super::console::{self, Console, STEP, WAIT};
-use super::context::{Context, Exit, Failure};
+use super::context::{CommandContext, CommandResult, Failure};
 use super::{cache, graph, packages, project, single, test, watch};
 use crate::build::{self, BuildFolder, Goal, Parallelism};
 use crate::diagnostic::{Diagnostic, counted};
@@ -34,7 +34,7 @@ struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
-    single: single::Options,
+    single: single::FileOptions,
     #[command(flatten)]
     common: Common,
 }
@@ -101,7 +101,7 @@ Examples:
     Check(project::BuildOptions),
     Test(test::Test),
     Watch(watch::Watch),
-    Graph(graph::Graph),
+    Graph(graph::GraphCommand),
     Add(packages::Add),
     Update(packages::Update),
     /// Remove what pyxc made in build/
@@ -111,7 +111,7 @@ Examples:
     Clean,
     /// Inspect or empty the cache that all projects share
     #[command(subcommand, after_help = "Examples:\n  pyxc cache stats\n  pyxc cache verify")]
-    Cache(cache::Command),
+    Cache(cache::CacheCommand),
     /// Print a script that completes pyxc's commands in a shell
     #[command(after_help = "\
 Examples:
@@ -137,7 +137,7 @@ pub fn main() -> ExitCode {
     // SAFETY: no file has been opened yet.
     let (parallelism, warning) = unsafe { Parallelism::inherit(common.jobs) };
     let console = Console::new(common.quiet, common.color, common.message_format == MessageFormat::Json);
-    let context = Context {
+    let context = CommandContext {
         grammar: Cli::command,
         console,
         manifest_path: common.manifest_path,
@@ -185,7 +185,7 @@ fn late_command(arguments: &[OsString]) -> Option<usize> {
 }
 
 impl Command {
-    fn run(self, given: &ArgMatches, context: &Context) -> Exit {
+    fn run(self, given: &ArgMatches, context: &CommandContext) -> CommandResult {
         let (console, manifest) = (&context.console, context.manifest_path.as_deref());
         let status = &|verb: &str, text: &str| console.status(verb, text);
         let warn = |warning: &Diagnostic| console.diagnostic(warning);

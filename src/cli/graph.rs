@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::{Args, ValueEnum};
 
 use super::console;
-use super::context::{Context, Exit};
+use super::context::{CommandContext, CommandResult};
 use super::project::Selection;
 use crate::build::Session;
 use crate::views::graph::Imports;
@@ -17,7 +17,7 @@ Examples:
   pyxc graph                                  A tree; (*) was shown before, (cycle) leads back up
   pyxc graph --why text.parser                The chain of imports that brings a module in
   pyxc graph --format dot | dot -Tsvg >g.svg  A picture, by Graphviz")]
-pub struct Graph {
+pub struct GraphCommand {
     /// How to write it
     #[arg(long, default_value = "tree")]
     format: Format,
@@ -35,9 +35,9 @@ enum Format {
     Json,
 }
 
-impl Graph {
+impl GraphCommand {
     /// What could be found is shown even if an import is missing.
-    pub(super) fn run(self, context: &Context) -> Exit {
+    pub(super) fn run(self, context: &CommandContext) -> CommandResult {
         let console = &context.console;
         let session = Session::new(self.selection.request(context)?, context.workers());
         let graph = session.into_graph(&|event| console.event(event))?;

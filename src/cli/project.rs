@@ -6,7 +6,7 @@ use std::process::{Command, ExitCode};
 
 use clap::{Args, ValueHint};
 
-use super::context::{Context, Exit};
+use super::context::{CommandContext, CommandResult};
 use crate::build::{BuildFolder, Goal, Outcome, Request, Session};
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::project::LoadOptions;
@@ -55,7 +55,7 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub(super) fn request(self, context: &Context) -> anyhow::Result<Request> {
+    pub(super) fn request(self, context: &CommandContext) -> anyhow::Result<Request> {
         let Self { bin, include, locked, offline } = self;
         let load = LoadOptions { locked, offline };
         Ok(Request { manifest: context.manifest()?, bin, include, load, ..Request::default() })
@@ -63,14 +63,14 @@ impl Selection {
 }
 
 impl BuildOptions {
-    pub(super) fn session(self, goal: Goal, context: &Context) -> anyhow::Result<Session> {
+    pub(super) fn session(self, goal: Goal, context: &CommandContext) -> anyhow::Result<Session> {
         let Self { release, opt_level, debug, deny_warnings, explain, timings, selection } = self;
         let selected = selection.request(context)?;
         let request = Request { goal, release, opt_level, debug, deny_warnings, explain, timings, ..selected };
         Ok(Session::new(request, context.workers()))
     }
 
-    pub(super) fn run(self, goal: Goal, context: &Context) -> Exit {
+    pub(super) fn run(self, goal: Goal, context: &CommandContext) -> CommandResult {
         Ok(if build_once(self.session(goal, context)?, context).is_ok() {
             ExitCode::SUCCESS
         } else {
@@ -80,7 +80,7 @@ impl BuildOptions {
 }
 
 /// Reports the end of a build.
-pub(super) fn conclude(request: &Request, outcome: &Outcome, context: &Context) {
+pub(super) fn conclude(request: &Request, outcome: &Outcome, context: &CommandContext) {
     match request.timings.then(|| write_timings(request, outcome)) {
         Some(Ok(page)) => context.console.status("Timings", &format!("written to {}", display_path(&page))),
         Some(Err(error)) => context.console.diagnostic(&Diagnostic::warning(format!("{error:#}"))),
@@ -98,7 +98,7 @@ fn write_timings(request: &Request, outcome: &Outcome) -> anyhow::Result<PathBuf
 }
 
 /// Builds, reports the outcome, and only then spends time on saving the state.
-pub(super) fn build_once(mut session: Session, context: &Context) -> Outcome {
+pub(super) fn build_once(mut session: Session, context: &CommandContext) -> Outcome {
     let report = &|event: crate::build::Event| context.console.event(event);
     let outcome = session.build(report);
     conclude(&session.request, &outcome, context);
@@ -118,7 +118,7 @@ pub struct Run {
 }
 
 impl Run {
-    pub(super) fn run(self, context: &Context) -> Exit {
+    pub(super) fn run(self, context: &CommandContext) -> CommandResult {
         let mut session = self.options.session(Goal::Build, context)?;
         session.request.default_only = true;
         let Some(program) = build_once(session, context).artifacts.into_iter().next() else {

@@ -8,7 +8,7 @@ use anyhow::Context as _;
 use clap::Args;
 
 use super::console;
-use super::context::{Context, Exit};
+use super::context::{CommandContext, CommandResult};
 use crate::build::{Emit, Event, Single};
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::project::BackendChoice;
@@ -17,7 +17,7 @@ use crate::target::Target;
 
 #[derive(Args)]
 #[command(next_help_heading = "Options for files")]
-pub struct Options {
+pub struct FileOptions {
     /// A file to run, or to compile with --emit. With none, the REPL starts
     #[arg(value_name = "FILE")]
     inputs: Vec<PathBuf>,
@@ -56,8 +56,8 @@ pub struct Options {
     arguments: Vec<OsString>,
 }
 
-impl Options {
-    pub(super) fn run(self, context: &Context) -> Exit {
+impl FileOptions {
+    pub(super) fn run(self, context: &CommandContext) -> CommandResult {
         if let Some(mistake) = self.misuse() {
             context.misuse(mistake);
         }
@@ -101,7 +101,7 @@ impl Options {
     }
 }
 
-fn write(single: &Single, emit: Emit, output: &Path, context: &Context) -> Exit {
+fn write(single: &Single, emit: Emit, output: &Path, context: &CommandContext) -> CommandResult {
     let (report, workers) = (&|event: Event| context.console.event(event), &mut context.workers());
     let real = output.canonicalize().ok();
     if let Some(input) = single.inputs.iter().find(|input| real.is_some() && input.canonicalize().ok() == real) {
@@ -129,7 +129,7 @@ fn write(single: &Single, emit: Emit, output: &Path, context: &Context) -> Exit 
     Ok(ExitCode::SUCCESS)
 }
 
-fn run_script(single: &Single, arguments: Vec<OsString>, context: &Context) -> Exit {
+fn run_script(single: &Single, arguments: Vec<OsString>, context: &CommandContext) -> CommandResult {
     let script = &single.inputs[0];
     if let Err(error) = script.metadata() {
         let commands =

@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::Args;
 
 use super::console::{self, Console};
-use super::context::{Context, Exit};
+use super::context::{CommandContext, CommandResult};
 use super::project::{BuildOptions, build_once};
 use crate::build::{Goal, Outcome};
 use crate::diagnostic::Diagnostic;
@@ -52,7 +52,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl Test {
-    pub(super) fn run(self, context: &Context) -> Exit {
+    pub(super) fn run(self, context: &CommandContext) -> CommandResult {
         let outcome = build_once(self.options.session(Goal::Test, context)?, context);
         Ok(if self.tests.run(&outcome, context, &|| false)? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
@@ -63,7 +63,7 @@ impl TestOptions {
     pub(super) fn run(
         &self,
         outcome: &Outcome,
-        context: &Context,
+        context: &CommandContext,
         is_cancelled: &(dyn Fn() -> bool + Sync),
     ) -> anyhow::Result<bool> {
         let format = if context.console.is_json {

@@ -10,7 +10,7 @@ use clap::{ArgMatches, Args, ValueEnum};
 use serde_json::json;
 
 use super::console;
-use super::context::{Context, Exit};
+use super::context::{CommandContext, CommandResult};
 use super::project::{BuildOptions, conclude};
 use super::test::TestOptions;
 use crate::build::{Event, Goal, Outcome, Request};
@@ -53,7 +53,7 @@ enum Mode {
 }
 
 impl Watch {
-    pub(super) fn run(self, given: &ArgMatches, context: &Context) -> Exit {
+    pub(super) fn run(self, given: &ArgMatches, context: &CommandContext) -> CommandResult {
         if self.mode != Mode::Run && !self.arguments.is_empty() {
             context.misuse("arguments after `--` need `pyxc watch run`");
         }
@@ -78,7 +78,7 @@ impl Watch {
 
 struct Watching<'a> {
     command: &'a Watch,
-    context: &'a Context,
+    context: &'a CommandContext,
 }
 
 impl Client for Watching<'_> {

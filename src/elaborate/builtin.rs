@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 
 use super::builder::Elaborator;
 use super::program::{FunctionId, NodeId, NodeKind, StmtKind};
-use crate::analysis::{Argument, Known, Meaning};
+use crate::analysis::{BoundArgument, Known, Meaning};
 use crate::diagnostic::Source;
 use crate::syntax::ast::{ExprId, ExprKind};
 use crate::syntax::lex;
@@ -13,10 +13,10 @@ use crate::types::{Type, TypeId};
 
 impl Elaborator<'_> {
     /// Every argument is evaluated before any is written.
-    pub fn print(&mut self, arguments: &[Argument]) -> NodeId {
+    pub fn print(&mut self, arguments: &[BoundArgument]) -> NodeId {
         let printers: Vec<_> = arguments.iter().map(|it| self.implicit(it.value, Known::PrintValue)).collect();
         let (declared, mut steps) = (self.declared, Vec::new());
-        let shown = |(argument, &printer): (&Argument, &FunctionId)| {
+        let shown = |(argument, &printer): (&BoundArgument, &FunctionId)| {
             (argument.value, Some(declared.functions[printer].signature.parameters[0]))
         };
         let operands = self.operands(arguments.iter().zip(&printers).map(shown));

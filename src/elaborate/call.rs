@@ -2,7 +2,7 @@
 
 use super::builder::Elaborator;
 use super::program::{FunctionId, NodeId, NodeKind};
-use crate::analysis::{Argument, Call, Callee, Meaning};
+use crate::analysis::{BoundArgument, Call, Callee, Meaning};
 use crate::syntax::ast::ExprId;
 use crate::types::{Type, TypeId};
 
@@ -86,8 +86,8 @@ impl Elaborator<'_> {
         self.node(NodeKind::Construct(init, arguments.into()), ty)
     }
 
-    fn structure(&mut self, arguments: &[Argument], ty: TypeId) -> NodeId {
-        let part = |argument: &Argument| {
+    fn structure(&mut self, arguments: &[BoundArgument], ty: TypeId) -> NodeId {
+        let part = |argument: &BoundArgument| {
             let field =
                 argument.parameter.and_then(|at| self.types.field(ty, at)).expect("each argument is for a field");
             (field.position, self.expect(argument.value, field.ty))
@@ -96,7 +96,7 @@ impl Elaborator<'_> {
         self.node(NodeKind::Aggregate { parts, is_full: false }, ty)
     }
 
-    fn arguments(&mut self, arguments: &[Argument], parameters: &[TypeId]) -> Operands {
+    fn arguments(&mut self, arguments: &[BoundArgument], parameters: &[TypeId]) -> Operands {
         self.operands(arguments.iter().map(|it| (it.value, it.parameter.map(|at| parameters[at as usize]))))
     }
 

@@ -4,7 +4,7 @@ use super::assign::Change;
 use super::builder::Elaborator;
 use super::call::Operands;
 use super::program::{Block, Loop, NodeId, NodeKind, StmtKind};
-use crate::analysis::{Argument, Callee, Known, Meaning};
+use crate::analysis::{BoundArgument, Callee, Known, Meaning};
 use crate::syntax::ast::{self, BinaryOp, ExprId, ExprKind, UnaryOp};
 use crate::types::TypeId;
 
@@ -79,9 +79,9 @@ impl Elaborator<'_> {
         Iteration { setup, test: self.invoke(next, receiver, &[out]), item, step: None }
     }
 
-    fn range(&mut self, call: ExprId, arguments: &[Argument], ty: TypeId) -> Iteration {
+    fn range(&mut self, call: ExprId, arguments: &[BoundArgument], ty: TypeId) -> Iteration {
         let mut setup = Vec::new();
-        let value = |argument: &Argument| {
+        let value = |argument: &BoundArgument| {
             let value = self.expect(argument.value, ty);
             self.remember(value, &mut setup)
         };

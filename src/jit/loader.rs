@@ -22,10 +22,10 @@ pub const TRACES_PREFIX: &str = "pyxc.traces.";
 define_index_type! { pub struct ObjectHandle = u32; }
 
 /// Code that was loaded stays until the process ends, since it may have registered itself with `atexit`.
-pub struct Session {
+pub struct Jit {
     pub(super) orc: Orc,
-    pub(super) objects: IndexVec<ObjectHandle, Object>,
-    definitions: FxHashMap<CompactString, Definition>,
+    pub(super) objects: IndexVec<ObjectHandle, LoadedObject>,
+    definitions: FxHashMap<CompactString, Provider>,
     far: far::Addresses,
     pub(super) is_watching: bool,
 }
@@ -41,10 +41,10 @@ impl std::fmt::Display for Undefined {
 }
 
 // SAFETY: ORC's objects belong to no thread, and every use of them goes through `&mut self`.
-unsafe impl Send for Session {}
+unsafe impl Send for Jit {}
 
 #[derive(Default)]
-pub(super) struct Object {
+pub(super) struct LoadedObject {
     /// Until it is linked.
     bytes: Vec<u8>,
     /// Each name that it leaves undefined or lets another object define, and whether it can do without.
@@ -57,7 +57,7 @@ pub(super) struct Object {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Definition {
+enum Provider {
     Strong(ObjectHandle),
     /// Weak, or in an archive.
     Replaceable(ObjectHandle),
@@ -65,7 +65,7 @@ enum Definition {
     Process,
 }
 
-impl Definition {
+impl Provider {
     fn object(self) -> Option<ObjectHandle> {
         match self {
             Self::Strong(handle) | Self::Replaceable(handle) => Some(handle),
@@ -74,7 +74,7 @@ impl Definition {
     }
 }
 
-impl Session {
+impl Jit {
     /// `libraries` are names as `-l` takes them, looked for in `search` and then in the system's folders.
     /// The C and maths libraries are always there.
     pub fn new(libraries: &[String], search: &[PathBuf]) -> Result<Self> {
@@ -88,14 +88,14 @@ impl Session {
         library::open_shared(Path::new("libm.so.6"))?;
         for name in libraries {
             for member in library::open(name, search)? {
-                session.register(member, Definition::Replaceable)?;
+                session.register(member, Provider::Replaceable)?;
             }
         }
         Ok(session)
     }
 
     pub fn add(&mut self, object: &[u8]) -> Result<ObjectHandle> {
-        self.register(object.to_vec(), Definition::Strong)
+        self.register(object.to_vec(), Provider::Strong)
     }
 
     /// Forgets an object that no other has come to depend on.
@@ -142,7 +142,7 @@ impl Session {
         Ok(status)
     }
 
-    fn register(&mut self, bytes: Vec<u8>, strength: fn(ObjectHandle) -> Definition) -> Result<ObjectHandle> {
+    fn register(&mut self, bytes: Vec<u8>, strength: fn(ObjectHandle) -> Provider) -> Result<ObjectHandle> {
         let handle = self.objects.next_idx();
         let (mut needs, mut offers) = (Vec::new(), Vec::new());
         for symbol in ElfFile64::<LittleEndian>::parse(&*bytes)?.symbols().filter(ObjectSymbol::is_global) {
@@ -152,19 +152,19 @@ impl Session {
                 needs.push((name.clone(), symbol.is_weak()));
             }
             if !symbol.is_undefined() {
-                offers.push((name, if symbol.is_weak() { Definition::Replaceable(handle) } else { strength(handle) }));
+                offers.push((name, if symbol.is_weak() { Provider::Replaceable(handle) } else { strength(handle) }));
             }
         }
         let traces_name = offers.iter().map(|(name, _)| name).find(|name| name.starts_with(TRACES_PREFIX)).cloned();
         for (name, offer) in offers {
             let current = self.definitions.entry(name).or_insert(offer);
-            if let (Definition::Replaceable(other), Definition::Strong(_)) = (*current, offer)
+            if let (Provider::Replaceable(other), Provider::Strong(_)) = (*current, offer)
                 && self.objects[other].tracker.is_none()
             {
                 *current = offer;
             }
         }
-        Ok(self.objects.push(Object { bytes, needs, traces_name, ..Object::default() }))
+        Ok(self.objects.push(LoadedObject { bytes, needs, traces_name, ..LoadedObject::default() }))
     }
 
     fn link(&mut self, symbol: &str) -> Result<()> {
@@ -194,7 +194,7 @@ impl Session {
 
         for (name, address) in found {
             self.orc.define(&name, address)?;
-            self.definitions.insert(name, Definition::Process);
+            self.definitions.insert(name, Provider::Process);
         }
         // Of several weak definitions ORC keeps the first that it is given, and `register` chose the first too.
         reached.sort();

@@ -10,4 +10,4 @@ mod orc;
 mod traces;
 mod unwinder;
 
-pub use loader::{ObjectHandle, Session, TRACES_PREFIX, Undefined};
+pub use loader::{Jit, ObjectHandle, TRACES_PREFIX, Undefined};

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::Session;
+use super::Jit;
 use crate::unit::run_time::{SET_TRACES, Starter, WATCH};
 
-impl Session {
+impl Jit {
     /// Of the objects that are linked by now.
     pub(super) fn announce_traces(&mut self) -> Result<()> {
         let set_traces = self.address(SET_TRACES)?;

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use object::read::archive::ArchiveFile;
 
-use super::{Job, LinkError, driver};
+use super::{LinkError, LinkJob, driver};
 use crate::toolchain::Toolchain;
 
 /// An archive without a symbol index, which a linker does not need when it takes every member.
@@ -40,7 +40,7 @@ pub fn unpack(archive: &[u8]) -> Option<Vec<(&[u8], &[u8])>> {
 
 /// Writes the draft of a static library. It has one member, so that using any of it runs all of its constructors,
 /// and so that its hidden symbols can be made local.
-pub fn write_library(job: &Job, toolchain: &Toolchain, bundles: &[PathBuf]) -> Result<(), LinkError> {
+pub fn write_library(job: &LinkJob, toolchain: &Toolchain, bundles: &[PathBuf]) -> Result<(), LinkError> {
     let member = job.work_folder.join(job.output.file_name().unwrap_or_default()).with_extension("o");
     // Were groups kept, another library's copy of a generic instance could displace the one that local symbols name.
     let options = ["-r", "-nostdlib", "-Wl,--force-group-allocation,--build-id=none", "-o"];

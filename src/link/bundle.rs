@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Fetch, Job, Object, archive};
+use super::{Fetch, InputObject, LinkJob, archive};
 use crate::cache::{Key, Stamp};
 
 /// The mean number of objects in a bundle.
@@ -26,17 +26,17 @@ pub struct Bundle {
 }
 
 impl Bundle {
-    pub fn path(&self, job: &Job) -> PathBuf {
+    pub fn path(&self, job: &LinkJob) -> PathBuf {
         job.work_folder.join(format!("{}.a", self.key))
     }
 
-    fn is_intact(&self, job: &Job) -> bool {
+    fn is_intact(&self, job: &LinkJob) -> bool {
         self.stamp.holds_for(&self.path(job))
     }
 }
 
 /// The bundles of the job in link order, each one of `known` or else newly written.
-pub fn write(job: &Job, known: &[Bundle], fetch: &Fetch) -> Result<Vec<Bundle>> {
+pub fn write(job: &LinkJob, known: &[Bundle], fetch: &Fetch) -> Result<Vec<Bundle>> {
     let known: FxHashMap<Key, &Bundle> = known.iter().map(|bundle| (bundle.key, bundle)).collect();
     let groups: Vec<_> = job.objects.split_inclusive(ends_bundle).collect();
     let bundles = groups.into_par_iter().map(|objects| {
@@ -53,7 +53,7 @@ pub fn write(job: &Job, known: &[Bundle], fetch: &Fetch) -> Result<Vec<Bundle>> 
 }
 
 /// The old and new bytes of each object that differs, if both lists hold objects of the same names and few differ.
-pub fn edits(job: &Job, old: &[Bundle], new: &[Bundle]) -> Option<Vec<(Vec<u8>, Vec<u8>)>> {
+pub fn edits(job: &LinkJob, old: &[Bundle], new: &[Bundle]) -> Option<Vec<(Vec<u8>, Vec<u8>)>> {
     let changed: Vec<_> = old.iter().zip(new).filter(|(old, new)| old.key != new.key).collect();
     (old.len() == new.len() && changed.len() <= MOST_COMPARED).then_some(())?;
     let read = |bundle: &Bundle| std::fs::read(bundle.path(job)).ok().filter(|_| bundle.is_intact(job));
@@ -69,7 +69,7 @@ pub fn edits(job: &Job, old: &[Bundle], new: &[Bundle]) -> Option<Vec<(Vec<u8>, 
 }
 
 /// Leaves nothing in the work folder but `bundles`.
-pub fn sweep(job: &Job, bundles: &[Bundle]) -> std::io::Result<()> {
+pub fn sweep(job: &LinkJob, bundles: &[Bundle]) -> std::io::Result<()> {
     let wanted: FxHashSet<_> = bundles.iter().map(|bundle| bundle.path(job).into_os_string()).collect();
     for entry in fs_err::read_dir(&job.work_folder)? {
         let path = entry?.path();
@@ -80,6 +80,6 @@ pub fn sweep(job: &Job, bundles: &[Bundle]) -> std::io::Result<()> {
     Ok(())
 }
 
-fn ends_bundle(object: &Object) -> bool {
+fn ends_bundle(object: &InputObject) -> bool {
     Key::of_bytes(object.name.as_bytes()).0[0].is_multiple_of(SPAN)
 }

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use anyhow::Context;
 
 use super::invocation::Invocation;
-use super::{Argument, Job, Kind, LinkError};
+use super::{Argument, LinkError, LinkJob, OutputKind};
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::toolchain::Toolchain;
 
@@ -18,7 +18,7 @@ const MOST_LINES_SHOWN: usize = 40;
 
 pub fn link(invocation: &Invocation) -> Result<(), LinkError> {
     let job = invocation.job;
-    let kind = if job.kind == Kind::Shared { "-shared" } else { "-pie" };
+    let kind = if job.kind == OutputKind::Shared { "-shared" } else { "-pie" };
     let mut arguments: Vec<OsString> = vec![kind.into(), "-o".into(), job.draft().into()];
     let for_linker = |options: Vec<OsString>| options.into_iter().flat_map(|it| Argument::for_linker(it).words());
     // Not every driver asks for one by itself.
@@ -43,7 +43,7 @@ pub fn whole_archives(archives: &[PathBuf]) -> impl Iterator<Item = OsString> {
 }
 
 /// The driver with `arguments` in a response file, which has no limit on its length.
-pub fn command(job: &Job, toolchain: &Toolchain, arguments: &[OsString]) -> std::io::Result<Command> {
+pub fn command(job: &LinkJob, toolchain: &Toolchain, arguments: &[OsString]) -> std::io::Result<Command> {
     let mut text = Vec::new();
     for argument in arguments.iter().filter(|argument| !argument.is_empty()) {
         text.push(b'"');
@@ -64,7 +64,7 @@ pub fn command(job: &Job, toolchain: &Toolchain, arguments: &[OsString]) -> std:
     Ok(command)
 }
 
-pub fn run(job: &Job, command: &mut Command) -> Result<(), LinkError> {
+pub fn run(job: &LinkJob, command: &mut Command) -> Result<(), LinkError> {
     let program = command.get_program().display().to_string();
     let output = command.current_dir(&job.base).stdin(Stdio::null()).output();
     let output = output.with_context(|| format!("cannot run `{program}` to link {}", display_path(&job.output)))?;
@@ -92,7 +92,7 @@ fn undefined_symbol(line: &str) -> Option<&str> {
 }
 
 /// Shortens `FOLDER/KEY.a(name)` to `(name)`: the user knows modules, not bundles.
-fn without_bundles(job: &Job, line: &str) -> String {
+fn without_bundles(job: &LinkJob, line: &str) -> String {
     let folder = format!("{}/", job.work_folder.display());
     let mut parts = line.split(&folder);
     let mut shortened = parts.next().unwrap_or_default().to_owned();

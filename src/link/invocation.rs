@@ -3,14 +3,14 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::job::{Job, Kind};
+use super::job::{LinkJob, OutputKind};
 use super::libraries;
 use super::libraries::Libraries;
 use crate::toolchain::Toolchain;
 
 /// The link of an executable or a shared library, with its inputs found.
 pub struct Invocation<'a> {
-    pub job: &'a Job,
+    pub job: &'a LinkJob,
     pub toolchain: &'a Toolchain,
     pub bundles: Vec<PathBuf>,
     pub libraries: Libraries,
@@ -24,7 +24,7 @@ impl Invocation<'_> {
         if self.job.link_line(self.toolchain).is_some() {
             options.extend(["--dependency-file".into(), self.job.files_read().into()]);
         }
-        if self.job.kind == Kind::Shared {
+        if self.job.kind == OutputKind::Shared {
             let name = self.job.output.file_name().unwrap_or_default();
             options.extend(["--no-undefined".into(), "-soname".into(), name.into()]);
             options.extend(self.libraries.archive_names().flat_map(|name| ["--exclude-libs".into(), name.into()]));

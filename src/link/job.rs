@@ -9,13 +9,13 @@ use crate::cache::{Key, PYXC_BUILD};
 use crate::toolchain::{LinkLine, Toolchain};
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Object {
+pub struct InputObject {
     pub name: String,
     pub key: Key,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub enum Kind {
+pub enum OutputKind {
     #[default]
     Executable,
     Shared,
@@ -23,15 +23,15 @@ pub enum Kind {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Job {
-    pub kind: Kind,
+pub struct LinkJob {
+    pub kind: OutputKind,
     pub output: PathBuf,
     /// Belongs to this output alone, and to one link at a time. Anything in it may be deleted.
     pub work_folder: PathBuf,
     /// What paths in `arguments` are relative to. It is absolute.
     pub base: PathBuf,
     /// Sorted by name.
-    pub objects: Vec<Object>,
+    pub objects: Vec<InputObject>,
     /// The servers that the objects may have come from. What is made from theirs must not pass for what is ours.
     pub scope: Option<Key>,
     /// What follows the objects. The maths library is always linked.
@@ -40,9 +40,9 @@ pub struct Job {
 }
 
 /// Gives the bytes of an object.
-pub type Fetch<'a> = dyn Fn(&Object) -> anyhow::Result<Vec<u8>> + Sync + 'a;
+pub type Fetch<'a> = dyn Fn(&InputObject) -> anyhow::Result<Vec<u8>> + Sync + 'a;
 
-impl Job {
+impl LinkJob {
     pub(super) fn with_absolute_paths(&self) -> std::io::Result<Self> {
         let (output, work_folder) = (std::path::absolute(&self.output)?, std::path::absolute(&self.work_folder)?);
         Ok(Self { output, work_folder, ..self.clone() })
@@ -58,7 +58,7 @@ impl Job {
 
     /// All that follows the objects.
     pub(super) fn libraries_and_flags(&self) -> impl Iterator<Item = Argument> {
-        let applies = |argument: &&Argument| self.kind == Kind::Executable || !argument.is_for_executables();
+        let applies = |argument: &&Argument| self.kind == OutputKind::Executable || !argument.is_for_executables();
         self.arguments.iter().filter(applies).cloned().chain([Argument::Library("m".into())])
     }
 
@@ -69,7 +69,7 @@ impl Job {
     }
 
     pub(super) fn link_line<'a>(&self, toolchain: &'a Toolchain) -> Option<&'a LinkLine> {
-        if self.kind == Kind::Shared { toolchain.shared_link_line() } else { toolchain.executable_link_line() }
+        if self.kind == OutputKind::Shared { toolchain.shared_link_line() } else { toolchain.executable_link_line() }
     }
 
     /// Where the output is written before it is published.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashSet;
 
-use super::{Argument, Job, LinkError, elf};
+use super::{Argument, LinkError, LinkJob, elf};
 use crate::cache::{Inputs, Stamp};
 use crate::diagnostic::{Diagnostic, display_path};
 use crate::toolchain::Toolchain;
@@ -30,7 +30,7 @@ struct WantedLibrary {
 }
 
 impl Libraries {
-    pub fn find(job: &Job, toolchain: &Toolchain, inputs: &mut Inputs) -> Self {
+    pub fn find(job: &LinkJob, toolchain: &Toolchain, inputs: &mut Inputs) -> Self {
         let line = job.link_line(toolchain);
         let [before, after] = line.map(|line| [&line.before, &line.after].map(Argument::parse)).unwrap_or_default();
         let implied = line.into_iter().flat_map(|line| line.library_folders()).map(|folder| job.absolute(folder));
@@ -89,7 +89,7 @@ impl Libraries {
 
     /// Whether a shared library uses a name from a library that it does not say it needs, as libgsl does. The
     /// driver's linker then keeps that library for it, and libwild does not.
-    pub fn has_loose_ends(&self, job: &Job) -> bool {
+    pub fn has_loose_ends(&self, job: &LinkJob) -> bool {
         let named = self.found.iter().filter(|(wanted, _)| job.names_library(&wanted.name));
         let files = named.filter_map(|(_, file)| file.as_deref()).filter(|file| !is_archive(file));
         files.chain(self.neighbours()).any(|library| {
@@ -110,7 +110,7 @@ impl Libraries {
     }
 
     /// Blames a missing library for a failed link, if the linker's words name one.
-    pub fn explain(&self, job: &Job, words: &str) -> Option<LinkError> {
+    pub fn explain(&self, job: &LinkJob, words: &str) -> Option<LinkError> {
         let is_to_blame = |name: &String| words.contains(name) && job.names_library(name);
         let (wanted, _) = self.found.iter().find(|(wanted, file)| file.is_none() && is_to_blame(&wanted.name))?;
         let own_folders = self.own_folders.iter().map(|folder| display_path(folder));
@@ -142,7 +142,7 @@ pub fn always_loaded(library: OsString) -> [OsString; 5] {
 }
 
 /// The files that the linker says it read: start files, and those that scripts and flags name.
-pub fn files_read(job: &Job, started: i64) -> Inputs {
+pub fn files_read(job: &LinkJob, started: i64) -> Inputs {
     let mut inputs = Inputs::default();
     // The list is a makefile, which ends in an empty rule for each file.
     let rules = std::fs::read(job.files_read()).unwrap_or_default();
@@ -161,13 +161,13 @@ pub fn files_read(job: &Job, started: i64) -> Inputs {
     inputs
 }
 
-fn folders_in(job: &Job, arguments: &[Argument]) -> Vec<PathBuf> {
+fn folders_in(job: &LinkJob, arguments: &[Argument]) -> Vec<PathBuf> {
     let folders = arguments.iter().filter_map(|it| if let Argument::Folder(folder) = it { Some(folder) } else { None });
     folders.map(|folder| job.absolute(folder.as_ref())).collect()
 }
 
 /// From `-Wl,-L`.
-fn passed_on_folders(job: &Job) -> Vec<PathBuf> {
+fn passed_on_folders(job: &LinkJob) -> Vec<PathBuf> {
     let words = job.arguments.iter().filter(|it| matches!(it, Argument::Linker(_))).filter_map(Argument::word);
     folders_in(job, &Argument::parse(words))
 }

@@ -4,20 +4,20 @@ use anyhow::Result;
 
 use super::invocation::Invocation;
 use super::libraries::{self, Libraries};
-use super::{Job, Kind, LinkError, archive, symbols};
+use super::{LinkError, LinkJob, OutputKind, archive, symbols};
 use crate::cache::{Inputs, Key, Stamp, Store};
 use crate::toolchain::Toolchain;
 
 /// Those of `names` that the job's libraries leave undefined. If the link fails for another cause, there are none:
 /// the real link will tell of it.
 pub fn undefined(
-    job: &Job,
+    job: &LinkJob,
     names: &[&str],
     toolchain: &Toolchain,
     store: &Store,
     inputs: &mut Inputs,
 ) -> Result<Vec<String>> {
-    let mut job = Job { kind: Kind::Executable, ..job.clone() };
+    let mut job = LinkJob { kind: OutputKind::Executable, ..job.clone() };
     let key = Key::of(&("undefined names", job.settings_key(toolchain), names));
     if let Some((undefined, read)) = store.get_value::<(Vec<String>, Inputs)>(key).filter(|(_, read)| read.hold()) {
         inputs.extend(&read);

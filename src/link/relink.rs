@@ -7,14 +7,15 @@ use super::invocation::Invocation;
 use super::libraries::Libraries;
 use super::tools::Tools;
 use super::{
-    Argument, Fetch, Job, Kind, LinkError, archive, build_id, bundle, driver, libraries, output, patch, run_paths, wild,
+    Argument, Fetch, LinkError, LinkJob, OutputKind, archive, build_id, bundle, driver, libraries, output, patch,
+    run_paths, wild,
 };
 use crate::cache::{Inputs, Key, Stamp};
 use crate::toolchain::Toolchain;
 
 /// What one link leaves for the next link of the same output.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Record {
+pub struct LinkRecord {
     /// `None` after a failure.
     last: Option<Linked>,
     inputs: Inputs,
@@ -32,7 +33,7 @@ struct Linked {
 }
 
 /// Brings `job.output` up to date, and tells whether that took a link. Keep `record` after a failure too.
-pub fn link(job: &Job, toolchain: &Toolchain, record: &mut Record, fetch: &Fetch) -> Result<bool, LinkError> {
+pub fn link(job: &LinkJob, toolchain: &Toolchain, record: &mut LinkRecord, fetch: &Fetch) -> Result<bool, LinkError> {
     let job = &job.with_absolute_paths()?;
     let tools = Tools::find(job, toolchain);
     let (settings, objects) = (Key::of(&(job.settings_key(toolchain), tools.key)), Key::of(&job.objects));
@@ -50,16 +51,16 @@ pub fn link(job: &Job, toolchain: &Toolchain, record: &mut Record, fetch: &Fetch
 
 /// Tells whether the output is libwild's. `follows_wild` if the last one was, and only objects have changed since.
 fn relink(
-    job: &Job,
+    job: &LinkJob,
     toolchain: &Toolchain,
-    record: &mut Record,
+    record: &mut LinkRecord,
     fetch: &Fetch,
     objects: Key,
     follows_wild: bool,
 ) -> Result<bool, LinkError> {
     fs_err::create_dir_all(&job.work_folder)?;
     let bundles = bundle::write(job, &record.bundles, fetch)?;
-    let is_patchable = follows_wild && job.kind == Kind::Executable;
+    let is_patchable = follows_wild && job.kind == OutputKind::Executable;
     let edits = is_patchable.then(|| bundle::edits(job, &record.bundles, &bundles)).flatten();
     record.bundles = bundles;
     bundle::sweep(job, &record.bundles)?;
@@ -77,10 +78,10 @@ fn relink(
 }
 
 /// Links in full, and tells whether libwild did it.
-fn write_draft(job: &Job, toolchain: &Toolchain, record: &mut Record) -> Result<bool, LinkError> {
+fn write_draft(job: &LinkJob, toolchain: &Toolchain, record: &mut LinkRecord) -> Result<bool, LinkError> {
     let bundles: Vec<_> = record.bundles.iter().map(|bundle| bundle.path(job)).collect();
     record.inputs = Inputs::default();
-    if job.kind == Kind::Static {
+    if job.kind == OutputKind::Static {
         return archive::write_library(job, toolchain, &bundles).map(|()| false);
     }
     let libraries = Libraries::find(job, toolchain, &mut record.inputs);
@@ -95,7 +96,7 @@ fn write_draft(job: &Job, toolchain: &Toolchain, record: &mut Record) -> Result<
     Ok(is_from_wild)
 }
 
-impl Record {
+impl LinkRecord {
     /// The output, the files that the linker read, and the places where it looked in vain.
     /// The linker itself is among [`Toolchain::inputs`].
     pub fn inputs(&self) -> &Inputs {

@@ -6,14 +6,14 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use indexmap::IndexSet;
 
-use super::Job;
+use super::LinkJob;
 use super::libraries::Libraries;
 
 /// The loader splits a run path at the first, and replaces the others. Nothing can be quoted.
 const SPECIAL: [&str; 5] = [":", "$ORIGIN", "$LIB", "$PLATFORM", "${"];
 
 /// Within a project the way is relative, so that the project can move.
-pub fn run_paths(job: &Job, libraries: &Libraries) -> Result<Vec<OsString>> {
+pub fn run_paths(job: &LinkJob, libraries: &Libraries) -> Result<Vec<OsString>> {
     let folders: IndexSet<_> = libraries.own_shared_libraries().filter_map(Path::parent).collect();
     let run_path = |folder: &Path| {
         // The loader follows links to find `$ORIGIN`.

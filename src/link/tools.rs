@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Argument, Job, Kind};
+use super::{Argument, LinkJob, OutputKind};
 use crate::cache::{Inputs, Key};
 use crate::toolchain::{Toolchain, find_program};
 
@@ -15,7 +15,7 @@ pub struct Tools {
 
 impl Tools {
     /// The programs that make a static library, the linker that `-fuse-ld` chooses, and files of further arguments.
-    pub fn find(job: &Job, toolchain: &Toolchain) -> Self {
+    pub fn find(job: &LinkJob, toolchain: &Toolchain) -> Self {
         let mut inputs = Inputs::default();
         let flags: Vec<_> = toolchain.flags().collect();
         let words = || flags.iter().map(AsRef::as_ref).chain(job.arguments.iter().filter_map(Argument::word));
@@ -24,7 +24,7 @@ impl Tools {
             ("-fuse-ld" | "--ld-path", path) => Some(path.to_owned()),
             _ => None,
         };
-        let archivers = ["objcopy", "ar"].into_iter().filter(|_| job.kind == Kind::Static).map(String::from);
+        let archivers = ["objcopy", "ar"].into_iter().filter(|_| job.kind == OutputKind::Static).map(String::from);
         let programs = archivers.chain(words().filter_map(linker));
         let mut files: Vec<PathBuf> = programs.filter_map(|name| find_program(Path::new(&name), &mut inputs)).collect();
         let file =

@@ -8,13 +8,13 @@ use indexmap::IndexSet;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::file::{Change, File};
+use super::file::{File, FileChange};
 use super::folders::{Folders, SeenFolder};
 use super::graph::Graph;
 use super::library;
 use super::module::{HeaderId, HeaderRequest, Identity, ImportTarget, Module, ModuleId, Resolved};
 use super::names::Names;
-use super::search::{Hit, Location, SearchPath};
+use super::search::{Hit, ModulePath, SearchPath};
 use super::sources::Sources;
 use super::summary::{Detail, Namespace};
 use crate::diagnostic::{Diagnostic, Source, Span, display_path};
@@ -40,15 +40,15 @@ pub fn discover(
     }
     let changes: Vec<_> =
         previous.modules.par_iter_mut().with_min_len(64).map(|it| it.file.refresh(sources, detail).ok()).collect();
-    let worst = changes.iter().map(|change| change.unwrap_or(Change::Imports)).max().unwrap_or(Change::Imports);
+    let worst = changes.iter().map(|change| change.unwrap_or(FileChange::Imports)).max().unwrap_or(FileChange::Imports);
     let request = search.digest(entries);
-    let keeps_shape = worst < if previous.depends_on_exports { Change::Declarations } else { Change::Imports };
+    let keeps_shape = worst < if previous.depends_on_exports { FileChange::Declarations } else { FileChange::Imports };
     if keeps_shape
         && previous.request == request
         && previous.errors.is_empty()
         && previous.folders.iter_mut().all(SeenFolder::refresh)
     {
-        return Refreshed { graph: previous, names_changed: worst >= Change::Declarations };
+        return Refreshed { graph: previous, names_changed: worst >= FileChange::Declarations };
     }
 
     let readable = previous.modules.into_iter().zip(changes).filter_map(|(module, change)| change.map(|_| module.file));
@@ -84,7 +84,7 @@ struct Discovery<'a> {
     folders: Folders,
     ids: FxHashMap<OsString, ModuleId>,
     /// Of the graph's modules, and then of those that wait to be loaded.
-    locations: Vec<Location>,
+    locations: Vec<ModulePath>,
     names: FxHashMap<CompactString, usize>,
     headers: IndexSet<HeaderRequest>,
     submodules: Vec<Submodule>,
@@ -105,7 +105,7 @@ impl Discovery<'_> {
         let listing = path.parent().filter(|_| self.search.is_project()).map(|folder| self.folders.list(folder));
         let stem = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".pyxc"));
         let real = listing.zip(stem).and_then(|(listing, stem)| listing.modules.get(stem).map(PathBuf::from));
-        self.add(Hit::File(Location { real: real.unwrap_or_else(|| path.to_owned()), logical: path.to_owned() }))
+        self.add(Hit::File(ModulePath { real: real.unwrap_or_else(|| path.to_owned()), logical: path.to_owned() }))
     }
 
     fn add(&mut self, hit: Hit) -> ModuleId {

@@ -28,7 +28,7 @@ pub struct File {
 
 /// What a second look at a file found.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Change {
+pub enum FileChange {
     None,
     Stamp,
     Text,
@@ -84,23 +84,23 @@ impl File {
         self.digest == Key::of_bytes(bytes).into()
     }
 
-    pub fn refresh(&mut self, sources: &Sources, detail: Detail) -> io::Result<Change> {
+    pub fn refresh(&mut self, sources: &Sources, detail: Detail) -> io::Result<FileChange> {
         if !self.changed_during_build() && sources.vouches(self.stamp, self.path()) {
-            return Ok(Change::None);
+            return Ok(FileChange::None);
         }
         let (stamp, bytes) = sources.read(self.path())?;
         if !self.changed_during_build() && self.holds(&bytes) {
             self.stamp = stamp;
-            return Ok(Change::Stamp);
+            return Ok(FileChange::Stamp);
         }
         let new = Self { stamp, ..Self::new(self.path().to_owned(), bytes, Dialect::Module, detail) };
         let old = std::mem::replace(self, new);
         Ok(if old.summary.imports != self.summary.imports {
-            Change::Imports
+            FileChange::Imports
         } else if old.summary != self.summary {
-            Change::Declarations
+            FileChange::Declarations
         } else {
-            Change::Text
+            FileChange::Text
         })
     }
 }

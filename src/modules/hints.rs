@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::library;
 use super::module::{Def, HeaderId, ImportTarget, ModuleId};
-use super::names::{Found, Names, Scope};
+use super::names::{Found, LookupScope, Names};
 use super::summary::{Entry, Namespace};
 use crate::diagnostic::{Diagnostic, Edit, Source, Span};
 use crate::syntax::Tree;
@@ -54,7 +54,7 @@ impl<'g> Hints<'g> {
         let mut namespaces = Namespace::OF_DECLARATIONS.into_iter().chain([Namespace::Module]);
         broken.iter().any(|&broken| broken == module || names.reaches(module, broken))
             || graph[module].targets(asks).next().is_some()
-                && namespaces.all(|namespace| names.find(Scope::Imported, module, namespace, name).is_empty())
+                && namespaces.all(|namespace| names.find(LookupScope::Imported, module, namespace, name).is_empty())
     }
 
     /// Says where one of the meanings of an ambiguous name in `here` comes from.
@@ -117,7 +117,9 @@ impl<'g> Hints<'g> {
     pub fn other_meaning(self, at: Mention, namespace: Namespace, is_local: bool) -> Option<String> {
         let (name, imports) = (&at.source[at.span], &self.names.graph[at.module].summary().imports);
         let is_visible = |namespace| {
-            [Scope::Own, Scope::Imported].iter().any(|&it| !self.names.find(it, at.module, namespace, name).is_empty())
+            [LookupScope::Own, LookupScope::Imported]
+                .iter()
+                .any(|&it| !self.names.find(it, at.module, namespace, name).is_empty())
         };
         let is_prefix = |request: &ImportRequest| starts_with(&request.path, name) && request.form == ImportForm::Plain;
         if namespace == Namespace::Variable && is_visible(namespace) {

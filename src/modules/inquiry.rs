@@ -12,7 +12,7 @@ use super::hints::Hints;
 use super::library;
 use super::lookup::{Lookup, Question};
 use super::module::{Def, HeaderId, HeaderRequest, Identity, ImportTarget, ModuleId, Resolved};
-use super::names::{Answer, Found, Names, Scope};
+use super::names::{Answer, Found, LookupScope, Names};
 use super::summary::{Anchor, Namespace, Summary};
 use crate::c_headers::Header;
 use crate::c_headers::declaration::RecordName;
@@ -61,9 +61,9 @@ impl<'g> Inquiry<'g> {
 
 /// Questions.
 impl Inquiry<'_> {
-    pub fn find(&mut self, scope: Scope, module: ModuleId, namespace: Namespace, name: &str) -> Answer {
+    pub fn find(&mut self, scope: LookupScope, module: ModuleId, namespace: Namespace, name: &str) -> Answer {
         let names = self.names;
-        if scope == Scope::Own && module == self.module && !namespace.is_of_impls() {
+        if scope == LookupScope::Own && module == self.module && !namespace.is_of_impls() {
             return names.find(scope, module, namespace, name);
         }
         let answer = self.asked.entry((module, Question::Name(scope, namespace, name.into()))).or_insert_with(|| {
@@ -82,7 +82,7 @@ impl Inquiry<'_> {
 
     pub fn exports(&mut self, target: ImportTarget, namespace: Namespace, name: &str) -> Answer {
         match target {
-            ImportTarget::Module(module) => self.find(Scope::Exports, module, namespace, name),
+            ImportTarget::Module(module) => self.find(LookupScope::Exports, module, namespace, name),
             _ if self.is_broken(target) => Answer::from_buf([Found::Broken]),
             // Whatever gave the header also gave its fingerprint, which covers all that is in it.
             _ => self.names.exports(target, namespace, name),
@@ -99,7 +99,9 @@ impl Inquiry<'_> {
 
     /// Whether this module declares or passes on such a function. C has one namespace, so a global then yields the name.
     pub fn has_function(&mut self, name: &str) -> bool {
-        [Scope::Own, Scope::Exports].iter().any(|&it| !self.find(it, self.module, Namespace::Function, name).is_empty())
+        [LookupScope::Own, LookupScope::Exports]
+            .iter()
+            .any(|&it| !self.find(it, self.module, Namespace::Function, name).is_empty())
     }
 
     /// Of two globals of one module.
@@ -116,7 +118,7 @@ impl Inquiry<'_> {
 
     /// Whether a name that one of this module's imports gives has been asked for, and found.
     pub fn has_found_import(&self, namespace: Namespace, name: &str) -> bool {
-        let asked = self.asked.get(&(self.module, Question::Name(Scope::Imported, namespace, name.into())));
+        let asked = self.asked.get(&(self.module, Question::Name(LookupScope::Imported, namespace, name.into())));
         asked.is_some_and(|answer| answer.as_ref().is_some_and(|answer| !answer.is_empty()))
     }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
 use super::module::{ImportTarget, ModuleId, Tag};
-use super::names::{Answer, Found, Names, Scope};
+use super::names::{Answer, Found, LookupScope, Names};
 use super::summary::Namespace;
 use crate::diagnostic::display_path;
 use crate::syntax::Digest;
@@ -13,7 +13,7 @@ use crate::syntax::Digest;
 /// All that can be asked of a module. Each is answered from summaries alone.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) enum Question {
-    Name(Scope, Namespace, CompactString),
+    Name(LookupScope, Namespace, CompactString),
     /// Whether one global is declared above another.
     IsAbove(CompactString, CompactString),
     ImportsDirectly(Tag),

@@ -26,7 +26,7 @@ pub use hints::Mention;
 pub use inquiry::Inquiry;
 pub use lookup::Lookup;
 pub use module::{Def, HeaderId, HeaderRequest, Identity, ImportTarget, Module, ModuleId, Tag};
-pub use names::{Answer, Found, Names, Scope};
+pub use names::{Answer, Found, LookupScope, Names};
 pub use search::SearchPath;
 pub use sources::Sources;
 pub use summary::{Anchor, Detail, Namespace};

@@ -23,7 +23,7 @@ use crate::syntax::ast::ImportForm;
 use crate::syntax::{Digest, with_stack};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Scope {
+pub enum LookupScope {
     /// What the module declares, exported or not.
     Own,
     /// What its imports give it. Only the best rank is found, but every visible `impl` is.
@@ -75,7 +75,7 @@ impl<'g> Names<'g> {
         self.headers.get(id.index())?.as_deref()
     }
 
-    pub fn find(&self, scope: Scope, module: ModuleId, namespace: Namespace, name: &str) -> Answer {
+    pub fn find(&self, scope: LookupScope, module: ModuleId, namespace: Namespace, name: &str) -> Answer {
         if !namespace.is_of_impls() {
             return self.find_spelling(scope, module, namespace, name);
         }
@@ -88,13 +88,13 @@ impl<'g> Names<'g> {
         answer
     }
 
-    fn find_spelling(&self, scope: Scope, module: ModuleId, namespace: Namespace, name: &str) -> Answer {
+    fn find_spelling(&self, scope: LookupScope, module: ModuleId, namespace: Namespace, name: &str) -> Answer {
         match scope {
-            Scope::Own => {
+            LookupScope::Own => {
                 self.graph[module].summary().find(namespace, name).iter().map(|it| found(module, it)).collect()
             }
-            Scope::Exports => self.exports(ImportTarget::Module(module), namespace, name),
-            Scope::Imported => self.imported(module, namespace, name),
+            LookupScope::Exports => self.exports(ImportTarget::Module(module), namespace, name),
+            LookupScope::Imported => self.imported(module, namespace, name),
         }
     }
 

@@ -25,31 +25,31 @@ pub struct SearchPath<'a> {
 
 /// A module's file by its real path, and by the path that places it in a source root.
 #[derive(Clone)]
-pub(super) struct Location {
+pub(super) struct ModulePath {
     pub real: PathBuf,
     pub logical: PathBuf,
 }
 
 pub(super) enum Hit {
-    File(Location),
+    File(ModulePath),
     Library(ModuleId),
 }
 
 /// The folder that a module's name is counted from.
-struct Home<'a> {
+struct NamingRoot<'a> {
     folder: &'a Path,
     package: PackageId,
     is_root: bool,
 }
 
 /// A folder to look in, and the parts of a module's name to look for there.
-pub(super) struct Place<'a> {
+pub(super) struct SearchFolder<'a> {
     folder: &'a Path,
     in_inputs: bool,
     dotted: &'a str,
 }
 
-impl Place<'_> {
+impl SearchFolder<'_> {
     fn parts(&self) -> impl Iterator<Item = &str> {
         self.in_inputs.then_some("Inputs").into_iter().chain(self.dotted.split('.').filter(|part| !part.is_empty()))
     }
@@ -60,16 +60,16 @@ impl Place<'_> {
         Some((folders.descend(self.folder, self.parts().take(count.saturating_sub(1)))?, self.parts().last()))
     }
 
-    fn find(&self, folders: &mut Folders) -> Option<Location> {
+    fn find(&self, folders: &mut Folders) -> Option<ModulePath> {
         let (parent, last) = self.parent(folders)?;
         let mut file = |folder: &Path, stem: &str| {
             let real = folders.list(folder).modules.get(stem)?.into();
-            Some(Location { real, logical: folder.join(format!("{stem}.pyxc")) })
+            Some(ModulePath { real, logical: folder.join(format!("{stem}.pyxc")) })
         };
         last.and_then(|stem| file(&parent, stem)).or_else(|| {
             let folder = folders.descend(&parent, last)?;
             let real = folders.list(&folder).modules.get(INIT)?.into();
-            Some(Location { real, logical: folder.join("__init__.pyxc") })
+            Some(ModulePath { real, logical: folder.join("__init__.pyxc") })
         })
     }
 }
@@ -89,25 +89,25 @@ impl SearchPath<'_> {
     }
 
     /// The innermost source root that holds `path`, else its `-I` folder, else the base.
-    fn home(&self, path: &Path) -> Home<'_> {
+    fn home(&self, path: &Path) -> NamingRoot<'_> {
         let roots =
             self.packages.iter_enumerated().flat_map(|(id, package)| package.roots.iter().map(move |root| (id, root)));
         match roots.filter(|(_, root)| path.starts_with(root)).max_by_key(|(_, root)| root.as_os_str().len()) {
-            Some((package, folder)) => Home { folder, package, is_root: true },
+            Some((package, folder)) => NamingRoot { folder, package, is_root: true },
             None => {
                 let folder =
                     self.include.iter().find(|folder| path.starts_with(folder)).map_or(self.base, |folder| folder);
-                Home { folder, package: PackageId::ROOT, is_root: false }
+                NamingRoot { folder, package: PackageId::ROOT, is_root: false }
             }
         }
     }
 
     /// A symbolic link that leads out of the source roots leaves its file where the link is.
-    pub(super) fn locate(&self, found: Location) -> Location {
+    pub(super) fn locate(&self, found: ModulePath) -> ModulePath {
         if found.real == found.logical || !self.home(&found.real).is_root && self.home(&found.logical).is_root {
             return found;
         }
-        Location { logical: found.real.clone(), ..found }
+        ModulePath { logical: found.real.clone(), ..found }
     }
 
     /// `copy` tells apart files outside the source roots whose paths give the same name.
@@ -141,14 +141,14 @@ impl SearchPath<'_> {
         importer: &'p Path,
         leading_dots: u32,
         dotted: &'p str,
-    ) -> Result<Vec<Place<'p>>, Diagnostic> {
+    ) -> Result<Vec<SearchFolder<'p>>, Diagnostic> {
         let home = self.home(importer);
         let ceiling = self.is_project().then_some(home.folder);
         let mut walk = importer.ancestors().skip(1).enumerate().take_while(|(level, folder)| {
             // A file outside every root has its own folder and no more.
             ceiling.is_none_or(|ceiling| *level == 0 || folder.starts_with(ceiling))
         });
-        let place = |folder, dotted| Place { folder, in_inputs: false, dotted };
+        let place = |folder, dotted| SearchFolder { folder, in_inputs: false, dotted };
         if leading_dots > 0 {
             let (_, folder) = walk.nth(leading_dots as usize - 1).ok_or_else(|| {
                 let top = ceiling
@@ -157,8 +157,9 @@ impl SearchPath<'_> {
             })?;
             return Ok(vec![place(folder, dotted)]);
         }
-        let mut places: Vec<_> =
-            walk.flat_map(|(_, folder)| [false, true].map(|in_inputs| Place { folder, in_inputs, dotted })).collect();
+        let mut places: Vec<_> = walk
+            .flat_map(|(_, folder)| [false, true].map(|in_inputs| SearchFolder { folder, in_inputs, dotted }))
+            .collect();
         let package = self.packages.get(home.package);
         let roots = package.into_iter().flat_map(|package| &package.roots);
         places.extend(roots.chain(self.include).map(|folder| place(folder, dotted)));
@@ -228,7 +229,7 @@ impl SearchPath<'_> {
 }
 
 /// The module in `place` that is reached by taking the nearest name for each part.
-fn respell(folders: &mut Folders, place: &Place) -> Option<String> {
+fn respell(folders: &mut Folders, place: &SearchFolder) -> Option<String> {
     let mut folder = place.folder.to_owned();
     let mut parts = Vec::new();
     for part in place.parts() {

@@ -30,7 +30,7 @@ impl Line {
 }
 
 #[derive(Default)]
-pub struct Item {
+pub struct PendingItem {
     text: Vec<u8>,
     lines: u32,
     has_code: bool,
@@ -49,7 +49,7 @@ pub struct Item {
     blank_lines: usize,
 }
 
-impl Item {
+impl PendingItem {
     pub fn text(&self) -> &[u8] {
         &self.text
     }

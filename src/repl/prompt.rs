@@ -2,7 +2,7 @@
 
 use super::checkpoint::{self, Ending};
 use super::input::{Input, Typed};
-use super::item::{Item, Line};
+use super::item::{Line, PendingItem};
 use crate::build::{Event, Repl, Report, Single, Workers};
 use crate::diagnostic::Diagnostic;
 
@@ -28,13 +28,13 @@ pub fn run(options: &Single, workers: &dyn Fn() -> Workers, report: Report) -> a
 
 impl Prompt<'_> {
     fn read_all(&mut self) -> anyhow::Result<()> {
-        let mut item = Item::default();
+        let mut item = PendingItem::default();
         self.input.prompt();
         loop {
             let line = match self.input.read(item.is_empty(), self.repl.names())? {
                 Typed::Line(bytes) => Line::new(bytes),
                 Typed::Cancel => {
-                    (item, self.is_dropping) = (Item::default(), false);
+                    (item, self.is_dropping) = (PendingItem::default(), false);
                     continue;
                 }
                 Typed::End if item.is_empty() => return Ok(()),
@@ -52,7 +52,7 @@ impl Prompt<'_> {
         }
     }
 
-    fn run(&mut self, item: Item) -> anyhow::Result<()> {
+    fn run(&mut self, item: PendingItem) -> anyhow::Result<()> {
         if std::mem::take(&mut self.is_dropping) {
             self.repl.skip(item.text());
             return Ok(());

@@ -8,7 +8,7 @@ use gimli::write::{self, Address, AttributeValue, DwarfUnit, LineProgram, Reloca
 use index_vec::{IndexVec, index_vec};
 
 use super::traces::PADDING;
-use crate::backend::code_map::{CodeMap, Dwarf, MappedFunction, MappedSection, Role};
+use crate::backend::code_map::{CodeMap, Dwarf, MappedFunction, MappedSection, RowRole};
 use crate::backend::editor::{Editor, Reference};
 use crate::backend::{ENCODING, Section, line_program};
 use crate::target::RelocationKind;
@@ -83,10 +83,10 @@ fn add_sequence(
         for row in &function.rows {
             let site = row.site.unwrap_or(function.site);
             let (file, line) = (lines.routine_of(site).file, row.site.map_or(0, |site| lines.sites[site].line));
-            let (place, is_statement) = ((file, line, row.inlining), row.role != Role::Other);
+            let (place, is_statement) = ((file, line, row.inlining), row.role != RowRole::Other);
             // A second row for a line would make a debugger stop in the middle of it.
             let adds_nothing = |(known, was_statement)| known == place && (was_statement || !is_statement);
-            if row.role != Role::PrologueEnd && previous.is_some_and(adds_nothing) {
+            if row.role != RowRole::PrologueEnd && previous.is_some_and(adds_nothing) {
                 continue;
             }
             previous = Some((place, is_statement));
@@ -95,7 +95,7 @@ fn add_sequence(
             written.file = files[file].unwrap_or(written.file);
             written.line = line.into();
             written.is_statement = is_statement;
-            written.prologue_end = row.role == Role::PrologueEnd;
+            written.prologue_end = row.role == RowRole::PrologueEnd;
             program.generate_row();
         }
     }

@@ -36,19 +36,19 @@ pub fn write(map: &CodeMap, lines: &Lines) -> Result<(Vec<u8>, Vec<Reference>)> 
         let offset = tables.len() + DISTANCE_OFFSET;
         references.push(Reference { offset, kind: RelocationKind::Distance, section: section.index, addend: 0 });
         let (texts, offsets, frames, numbers) = Default::default();
-        tables.extend(Table { map, lines, texts, offsets, frames, numbers }.write(section)?);
+        tables.extend(TraceWriter { map, lines, texts, offsets, frames, numbers }.write(section)?);
     }
     Ok((tables, references))
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-struct Place {
+struct TracePosition {
     frame: u32,
     line: u32,
     column: u32,
 }
 
-struct Table<'a> {
+struct TraceWriter<'a> {
     map: &'a CodeMap,
     lines: &'a Lines<'a>,
     texts: Vec<u8>,
@@ -61,10 +61,10 @@ fn push(bytes: &mut Vec<u8>, number: u32) {
     bytes.extend_from_slice(leb128::write::Leb128::unsigned(number.into()).bytes());
 }
 
-impl<'a> Table<'a> {
+impl<'a> TraceWriter<'a> {
     fn write(mut self, section: &MappedSection) -> Result<Vec<u8>> {
-        let (mut rows, mut offset, mut last) = (Vec::new(), 0, Place::default());
-        let mut add_row = |at: u32, place: Place, is_final: bool| {
+        let (mut rows, mut offset, mut last) = (Vec::new(), 0, TracePosition::default());
+        let mut add_row = |at: u32, place: TracePosition, is_final: bool| {
             let is_same_line = (place.frame, place.line) == (last.frame, last.line);
             if is_same_line && (place.column == 0 || place.column == last.column) && !is_final {
                 return;
@@ -85,7 +85,7 @@ impl<'a> Table<'a> {
             }
             code_size = function.start + function.size;
         }
-        add_row(code_size, Place::default(), true);
+        add_row(code_size, TracePosition::default(), true);
 
         let mut table = [&[0; HEADER_SIZE], &self.texts[..]].concat();
         let frames = table.len();
@@ -99,7 +99,7 @@ impl<'a> Table<'a> {
     }
 
     /// The innermost place that is the user's. `function` is a site of the function that holds the code.
-    fn place(&mut self, site: Option<SiteId>, inlining: Option<InliningId>, function: SiteId) -> Place {
+    fn place(&mut self, site: Option<SiteId>, inlining: Option<InliningId>, function: SiteId) -> TracePosition {
         let unknown = inlining.is_none().then(|| Site { line: 0, column: 0, ..self.lines.sites[function] });
         let site = site.map(|site| self.lines.sites[site]).or(unknown);
         let Some(Site { routine, line, column }) = site.filter(|site| !self.lines.routines[site.routine].is_library)
@@ -107,18 +107,20 @@ impl<'a> Table<'a> {
             return self.call_of(inlining, function);
         };
         if let Some(&frame) = self.numbers.get(&(routine, inlining)) {
-            return Place { frame, line, column };
+            return TracePosition { frame, line, column };
         }
         let (lines, call) = (self.lines, self.call_of(inlining, function));
         let named = &lines.routines[routine];
         let (name, path) = (self.text(&named.name), self.text(&lines.paths[named.file]));
         self.frames.push([name, path, call.frame, call.line, call.column]);
         self.numbers.insert((routine, inlining), self.frames.len() as u32);
-        Place { frame: self.frames.len() as u32, line, column }
+        TracePosition { frame: self.frames.len() as u32, line, column }
     }
 
-    fn call_of(&mut self, inlining: Option<InliningId>, function: SiteId) -> Place {
-        let Some(Inlining { call, outer }) = inlining.map(|id| self.map.inlinings[id]) else { return Place::default() };
+    fn call_of(&mut self, inlining: Option<InliningId>, function: SiteId) -> TracePosition {
+        let Some(Inlining { call, outer }) = inlining.map(|id| self.map.inlinings[id]) else {
+            return TracePosition::default();
+        };
         crate::syntax::with_stack(|| self.place(call, outer, function))
     }
 

@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use super::ast::{
-    Binding, Body, Decl, DeclId, DeclKind, ExprId, ExprKind, Header, ImportForm, ImportRequest, Item, ItemKind, Stmt,
-    StmtKind, Tree,
+    Binding, Body, Decl, DeclId, DeclKind, ExprId, ExprKind, FunctionHeader, ImportForm, ImportRequest, Item, ItemKind,
+    Stmt, StmtKind, Tree,
 };
 use super::lexer::lex;
 use super::stack::with_stack;
@@ -204,7 +204,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn header(&self, header: &Header) -> String {
+    fn header(&self, header: &FunctionHeader) -> String {
         let parameters =
             header.parameters.iter().map(|it| format!("{}: {}", self.tree.text(it.name), self.exprs([it.ty])));
         let parameters: Vec<_> = parameters.chain(header.is_variadic.then(|| "...".to_owned())).collect();

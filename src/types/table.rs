@@ -13,7 +13,7 @@ use crate::syntax::with_stack;
 use crate::target::Target;
 
 #[derive(Clone)]
-struct Entry {
+struct TypeRow {
     ty: Type,
     /// How many names it takes to spell.
     weight: u32,
@@ -27,7 +27,7 @@ struct Entry {
 /// A type with C's qualifiers has an id of its own, but indexing gives the same [`Type`] as without them.
 pub struct Types {
     pub target: Target,
-    types: IndexVec<TypeId, Entry>,
+    types: IndexVec<TypeId, TypeRow>,
     ids: FxHashMap<Type, TypeId>,
     qualified_ids: FxHashMap<(TypeId, Qualifiers), TypeId>,
     pub records: IndexVec<RecordId, Record>,
@@ -60,7 +60,7 @@ impl Types {
         for ty in first.into_iter().chain(integers).chain([TypeId::INT8, TypeId::NONE].map(Type::Pointer)) {
             types.intern(ty);
         }
-        let size = Entry { unqualified: TypeId::SIZE, of_value: TypeId::SIZE, ..types.types[TypeId::UINT64].clone() };
+        let size = TypeRow { unqualified: TypeId::SIZE, of_value: TypeId::SIZE, ..types.types[TypeId::UINT64].clone() };
         types.types.push(size);
         types
     }
@@ -87,7 +87,7 @@ impl Types {
         let qualifiers = Qualifiers::default();
         let mentions_parameter = matches!(ty, Type::Parameter(_)) || parts.iter().any(|&it| self.is_dependent(it));
         let [unqualified, of_value, erased] = [id; 3];
-        self.types.push(Entry {
+        self.types.push(TypeRow {
             ty: ty.clone(),
             weight,
             mentions_parameter,
@@ -160,7 +160,7 @@ impl Types {
             Access::Plain => self.types.next_idx(),
             _ => self.qualify(unqualified, Qualifiers { access: Access::Plain, ..qualifiers }),
         };
-        let id = self.types.push(Entry { qualifiers, of_value, ..self.types[unqualified].clone() });
+        let id = self.types.push(TypeRow { qualifiers, of_value, ..self.types[unqualified].clone() });
         self.qualified_ids.insert(key, id);
         id
     }

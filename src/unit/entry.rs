@@ -25,7 +25,7 @@ pub struct EntryPoint {
 
 /// What a module offers to, and needs from, the Units that are generated around it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Facts {
+pub struct ModuleHooks {
     pub initialiser: Option<CompactString>,
     pub main: Option<EntryPoint>,
     pub tests: Vec<EntryPoint>,

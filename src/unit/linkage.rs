@@ -12,7 +12,7 @@ use super::ir::Linkage;
 use crate::analysis::{Offer, Origin};
 use crate::diagnostic::Diagnostic;
 use crate::elaborate::program::{FunctionId, GlobalId, Program};
-use crate::modules::{Def, Detail, Inquiry, Namespace, Scope, library};
+use crate::modules::{Def, Detail, Inquiry, LookupScope, Namespace, library};
 use crate::syntax::ast::Decl;
 
 /// A module is cut into a Unit for about this many nodes, or 2,500 lines.
@@ -198,7 +198,7 @@ impl<'a> Namer<'a, '_> {
     ) -> Result<LinkName, Diagnostic> {
         let (decl, is_own) = (self.inquiry.decl(def), self.is_own(def));
         let mut is_exported = || {
-            let namesakes = self.inquiry.find(Scope::Own, def.module, namespace, name);
+            let namesakes = self.inquiry.find(LookupScope::Own, def.module, namespace, name);
             decl.is_exported || namesakes.iter().filter_map(|it| it.def()).any(|it| self.inquiry.decl(it).is_exported)
         };
         let is_exported = self.linking == Linking::Alone && is_exported();

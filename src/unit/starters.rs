@@ -8,20 +8,20 @@ use compact_str::{CompactString, format_compact};
 use super::builder::{FunctionBuilder, UnitBuilder};
 use super::{Contents, Data, Instruction, Layout, Linkage, Scalar, Signature};
 
-pub struct Module<'a> {
+pub struct StartingModule<'a> {
     pub initialiser: Option<&'a str>,
     /// Indices of other modules.
     pub imports: Vec<usize>,
 }
 
 pub struct Starters<'a> {
-    modules: Vec<Module<'a>>,
+    modules: Vec<StartingModule<'a>>,
     /// `None` for a module that leads to no top-level code.
     names: Vec<Option<CompactString>>,
 }
 
 impl<'a> Starters<'a> {
-    pub fn new(modules: Vec<Module<'a>>) -> Self {
+    pub fn new(modules: Vec<StartingModule<'a>>) -> Self {
         let mut importers = vec![Vec::new(); modules.len()];
         for (index, module) in modules.iter().enumerate() {
             module.imports.iter().for_each(|&import| importers[import].push(index));

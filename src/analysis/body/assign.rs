@@ -12,7 +12,7 @@ use crate::types::{RecordId, TypeId};
 
 /// What is done to a target.
 #[derive(Clone, Copy)]
-enum Change {
+enum WrittenChange {
     Set(ExprId),
     Combine(BinaryOp, ExprId),
     Step(BinaryOp),
@@ -20,14 +20,14 @@ enum Change {
 
 impl Analyser<'_> {
     pub fn assignment(&mut self, op: Option<BinaryOp>, target: ExprId, value: ExprId, span: Span) -> Fact {
-        self.change(target, op.map_or(Change::Set(value), |op| Change::Combine(op, value)), span)
+        self.change(target, op.map_or(WrittenChange::Set(value), |op| WrittenChange::Combine(op, value)), span)
     }
 
     pub fn step(&mut self, target: ExprId, op: BinaryOp, span: Span) -> Fact {
-        self.change(target, Change::Step(op), span)
+        self.change(target, WrittenChange::Step(op), span)
     }
 
-    fn change(&mut self, target: ExprId, change: Change, span: Span) -> Fact {
+    fn change(&mut self, target: ExprId, change: WrittenChange, span: Span) -> Fact {
         let (inner, target_span) = (self.nodes().without_parentheses(target), self.span(target));
         let (kind, name) = (self.nodes()[inner].kind, self.nodes().as_name(inner));
         if let ExprKind::Index(..) = kind {
@@ -45,12 +45,13 @@ impl Analyser<'_> {
             self.frame.facts.set(inner, place);
         }
         // Setting a variable is not a use of it.
-        let unused = match name.filter(|_| matches!(change, Change::Set(_))).and_then(|it| self.frame.scopes.get(it)) {
-            Some(entry) if let Bound::Local(local) = entry.bound => {
-                (!self.frame.locals[local].is_used).then_some(local)
-            }
-            _ => None,
-        };
+        let unused =
+            match name.filter(|_| matches!(change, WrittenChange::Set(_))).and_then(|it| self.frame.scopes.get(it)) {
+                Some(entry) if let Bound::Local(local) = entry.bound => {
+                    (!self.frame.locals[local].is_used).then_some(local)
+                }
+                _ => None,
+            };
         let place = self.value(target, Context::None);
         unused.into_iter().for_each(|local| self.frame.locals[local].is_used = false);
         if let (Some(name), Meaning::Constant(_) | Meaning::Text(_)) = (name, place.meaning) {
@@ -58,11 +59,11 @@ impl Analyser<'_> {
         }
         let ty = self.assignable(place, target_span).ty;
         let meaning = match change {
-            Change::Set(value) => {
+            WrittenChange::Set(value) => {
                 self.expect(value, ty);
                 Meaning::Plain
             }
-            Change::Combine(op, _) | Change::Step(op) => {
+            WrittenChange::Combine(op, _) | WrittenChange::Step(op) => {
                 let amount = self.amount(change, ty, span);
                 self.update(ty, op, amount, span)
             }
@@ -78,15 +79,15 @@ impl Analyser<'_> {
     }
 
     /// The right side of a change to a target of type `ty`.
-    fn amount(&mut self, change: Change, ty: TypeId, span: Span) -> Operand {
+    fn amount(&mut self, change: WrittenChange, ty: TypeId, span: Span) -> Operand {
         let one = |ty| Fact::value(ty, Meaning::Constant(1)).into();
         match change {
-            Change::Set(value) | Change::Combine(_, value) => self.operand(value, self.wanting(ty)),
-            Change::Step(_) if self.types.integer(ty).is_some() => one(ty),
-            Change::Step(_) if ty.is_float() || self.types.is_open(ty) || self.types.pointee(ty).is_some() => {
+            WrittenChange::Set(value) | WrittenChange::Combine(_, value) => self.operand(value, self.wanting(ty)),
+            WrittenChange::Step(_) if self.types.integer(ty).is_some() => one(ty),
+            WrittenChange::Step(_) if ty.is_float() || self.types.is_open(ty) || self.types.pointee(ty).is_some() => {
                 one(TypeId::INT)
             }
-            Change::Step(op) => self
+            WrittenChange::Step(op) => self
                 .fail(span, format!("`{0}{0}` takes a number or a pointer, not {1}", op.sign(), self.show(ty)))
                 .into(),
         }
@@ -103,13 +104,20 @@ impl Analyser<'_> {
     }
 
     /// `object[key] = value`, through `__setitem__`, and for the other changes `__getitem__` before it.
-    fn change_item(&mut self, item: ExprId, record: RecordId, key: ExprId, change: Change, span: Span) -> Option<Fact> {
+    fn change_item(
+        &mut self,
+        item: ExprId,
+        record: RecordId,
+        key: ExprId,
+        change: WrittenChange,
+        span: Span,
+    ) -> Option<Fact> {
         let (setter, signature) = self.protocol(record, Known::SetItem, 2, span, "assigned to by index")?;
         let (key, ty) = (self.expect(key, signature.parameters[1]), self.types.of_value(signature.parameters[2]));
         self.frame.facts.set(item, Fact::value(ty, Meaning::SetItem(setter)));
         let op = match change {
-            Change::Set(value) => return Some(Fact::value(self.expect(value, ty).ty, Meaning::Plain)),
-            Change::Combine(op, _) | Change::Step(op) => op,
+            WrittenChange::Set(value) => return Some(Fact::value(self.expect(value, ty).ty, Meaning::Plain)),
+            WrittenChange::Combine(op, _) | WrittenChange::Step(op) => op,
         };
         let (getter, signature) = self.protocol(record, Known::GetItem, 1, span, "indexed")?;
         self.imply(item, Known::GetItem, Some(getter));

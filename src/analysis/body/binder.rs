@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::analysis::facts::{Argument, Arguments};
+use crate::analysis::facts::{Arguments, BoundArgument};
 use crate::syntax::Nodes;
 use crate::syntax::ast::{ExprId, ExprKind};
 use crate::types::Signature;
@@ -18,7 +18,7 @@ pub struct Parameters<'a> {
     pub position_of: Option<PositionOf<'a>>,
 }
 
-pub struct Binding {
+pub struct Matching {
     pub arguments: Arguments,
     pub mismatches: Vec<Mismatch>,
 }
@@ -43,8 +43,8 @@ impl Parameters<'_> {
         Self { is_variadic: signature.is_variadic, ..Self::between(count, count) }
     }
 
-    pub fn bind(self, nodes: &Nodes, written: &[ExprId]) -> Binding {
-        let mut binding = Binding { arguments: Arguments::with_capacity(written.len()), mismatches: Vec::new() };
+    pub fn bind(self, nodes: &Nodes, written: &[ExprId]) -> Matching {
+        let mut binding = Matching { arguments: Arguments::with_capacity(written.len()), mismatches: Vec::new() };
         let (mut positional, mut named) = (0, FxHashSet::default());
         let mut has_names = false;
         for &argument in written {
@@ -66,7 +66,7 @@ impl Parameters<'_> {
                 _ => (argument, if self.is_variadic { Ok(None) } else { Err(Mismatch::Extra(argument)) }),
             };
             let parameter = parameter.map_err(|mismatch| binding.mismatches.push(mismatch)).ok().flatten();
-            binding.arguments.push(Argument { value, parameter: parameter.map(|at| at as u32) });
+            binding.arguments.push(BoundArgument { value, parameter: parameter.map(|at| at as u32) });
         }
         if (positional..self.required).any(|at| !named.contains(&at)) {
             binding.mismatches.push(Mismatch::TooFew);

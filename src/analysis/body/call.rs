@@ -2,7 +2,7 @@
 
 use super::binder::Parameters;
 use crate::analysis::analyser::Analyser;
-use crate::analysis::declarations::{Head, Item, Path};
+use crate::analysis::declarations::{Head, Path, Resolution};
 use crate::analysis::facts::{Arguments, Call, Callee, Fact, Meaning};
 use crate::analysis::frame::{Bound, Context};
 use crate::analysis::index::Definition;
@@ -48,8 +48,8 @@ impl<'g> Analyser<'g> {
             return None;
         }
         let item = match self.item(path, Namespace::Function) {
-            Some(Item::Source(def)) => return Some(self.call_declared(def, None, call)),
-            Some(Item::C(header, Declaration::Function { location, signature })) if call.brackets.is_none() => {
+            Some(Resolution::Source(def)) => return Some(self.call_declared(def, None, call)),
+            Some(Resolution::C(header, Declaration::Function { location, signature })) if call.brackets.is_none() => {
                 let function = self.c_function(header, &location, &signature, path.name);
                 self.frame.facts.set(callee, function);
                 return Some(self.call_pointer(callee, self.text(path.name), call));
@@ -67,7 +67,7 @@ impl<'g> Analyser<'g> {
         if item.is_none() {
             if let Some(fact) = path.qualifier.is_none().then(|| self.built_in_call(path.name, call)).flatten() {
                 return Some(fact);
-            } else if matches!(self.item(path, Namespace::Variable), Some(Item::Ambiguous(_)))
+            } else if matches!(self.item(path, Namespace::Variable), Some(Resolution::Ambiguous(_)))
                 || call.brackets.is_some() && self.variable_type(path).is_some()
             {
                 return None;
@@ -82,10 +82,10 @@ impl<'g> Analyser<'g> {
             Some(Bound::Local(local)) => Some(self.frame.locals[*local].ty),
             Some(Bound::Constant(_)) => None,
             None => match self.item(path, Namespace::Variable)? {
-                Item::Source(def) if !matches!(self.decl(def).kind, DeclKind::Const(_)) => {
+                Resolution::Source(def) if !matches!(self.decl(def).kind, DeclKind::Const(_)) => {
                     self.global(def, path.name).map(|global| self.declared.globals[global].ty)
                 }
-                Item::C(header, Declaration::Variable { ty, .. }) => Some(self.c_type(header, &ty)),
+                Resolution::C(header, Declaration::Variable { ty, .. }) => Some(self.c_type(header, &ty)),
                 _ => None,
             },
         }

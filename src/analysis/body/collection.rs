@@ -10,7 +10,7 @@ use crate::syntax::ast::{ExprId, ExprKind};
 use crate::types::{RecordId, Type, TypeId};
 
 #[derive(Clone, Copy)]
-enum Entry {
+enum LiteralEntry {
     /// An item, or a key with its value.
     Given(ExprId, Option<ExprId>),
     /// What follows `*` or `**`, with its type.
@@ -170,16 +170,16 @@ impl Analyser<'_> {
         };
         let init = self.known_method(record, Known::Init, &[], span);
         self.imply(expr, Known::Init, init);
-        if entries.iter().any(|entry| matches!(entry, Entry::Given(..))) {
+        if entries.iter().any(|entry| matches!(entry, LiteralEntry::Given(..))) {
             let add = self.known_method(record, known.adder(), &[], span);
             self.imply(expr, Known::Add, add);
         }
         for entry in entries {
             match entry {
-                Entry::Given(item, value) => {
+                LiteralEntry::Given(item, value) => {
                     [item].into_iter().chain(value).zip(&arguments).for_each(|(part, &ty)| _ = self.expect(part, ty));
                 }
-                Entry::Spread(items, ty, span) => {
+                LiteralEntry::Spread(items, ty, span) => {
                     let spread = self.known_method(record, Known::Spread, &[ty], span);
                     self.imply(items, Known::Spread, spread);
                 }
@@ -189,10 +189,10 @@ impl Analyser<'_> {
     }
 
     /// `None` after a mistake.
-    fn entry(&mut self, known: Known, entry: ExprId, arguments: Option<&[TypeId]>) -> Option<Entry> {
+    fn entry(&mut self, known: Known, entry: ExprId, arguments: Option<&[TypeId]>) -> Option<LiteralEntry> {
         let span = self.span(entry);
         let (items, ty) = match (self.nodes()[entry].kind, known == Known::Dict) {
-            (ExprKind::Pair(key, value), true) => return Some(Entry::Given(key, Some(value))),
+            (ExprKind::Pair(key, value), true) => return Some(LiteralEntry::Given(key, Some(value))),
             (ExprKind::Merge(mapping), true) => {
                 let wanted = self
                     .known(known)
@@ -212,19 +212,19 @@ impl Analyser<'_> {
                 return None;
             }
             (ExprKind::Spread(items), false) => (items, self.value(items, Context::Items).ty),
-            (_, false) => return Some(Entry::Given(entry, None)),
+            (_, false) => return Some(LiteralEntry::Given(entry, None)),
         };
-        (!self.types.is_open(ty)).then_some(Entry::Spread(items, ty, span))
+        (!self.types.is_open(ty)).then_some(LiteralEntry::Spread(items, ty, span))
     }
 
     /// The first collection that is spread or merged decides. Without one, the items do.
-    fn infer_collection(&mut self, known: Known, entries: &[Entry], span: Span) -> Option<Vec<TypeId>> {
+    fn infer_collection(&mut self, known: Known, entries: &[LiteralEntry], span: Span) -> Option<Vec<TypeId>> {
         let (mut items, mut values) = (Vec::new(), Vec::new());
         for &entry in entries {
             match entry {
-                Entry::Spread(_, ty, _) if known == Known::Dict => return self.collection_arguments(ty, known),
-                Entry::Spread(items, _, span) => return self.item_type_of(items, span).map(|item| vec![item]),
-                Entry::Given(item, value) => (items.push(item), values.extend(value)),
+                LiteralEntry::Spread(_, ty, _) if known == Known::Dict => return self.collection_arguments(ty, known),
+                LiteralEntry::Spread(items, _, span) => return self.item_type_of(items, span).map(|item| vec![item]),
+                LiteralEntry::Given(item, value) => (items.push(item), values.extend(value)),
             };
         }
         let columns = [items, values].into_iter().take(if known == Known::Dict { 2 } else { 1 });

@@ -4,7 +4,7 @@
 //! literals alone is worked out again for a new context, since it takes its type from that.
 
 use crate::analysis::analyser::Analyser;
-use crate::analysis::declarations::{Item, Path};
+use crate::analysis::declarations::{Path, Resolution};
 use crate::analysis::declared::FunctionId;
 use crate::analysis::facts::{Fact, Meaning};
 use crate::analysis::frame::{Bound, Context};
@@ -183,7 +183,7 @@ impl Analyser<'_> {
     fn declared_value(&mut self, path: Path, expr: ExprId, context: Context) -> Fact {
         let span = path.name;
         let item = match self.item(path, Namespace::Variable) {
-            Some(Item::Source(def)) => {
+            Some(Resolution::Source(def)) => {
                 self.mark_used(def);
                 if let DeclKind::Const(binding) = self.decl(def).kind {
                     let constant = self.declared_constant(def, binding, span);
@@ -192,10 +192,10 @@ impl Analyser<'_> {
                 let Some(global) = self.global(def, span) else { return Fact::UNKNOWN };
                 return self.place_fact(self.declared.globals[global].ty, Meaning::Global(global), Access::Plain);
             }
-            Some(Item::C(header, Declaration::Variable { location, ty })) => {
+            Some(Resolution::C(header, Declaration::Variable { location, ty })) => {
                 return self.c_variable(header, &location, &ty, span);
             }
-            Some(Item::C(header, Declaration::Constant(constant))) => {
+            Some(Resolution::C(header, Declaration::Constant(constant))) => {
                 let constant = self.c_constant(header, &constant);
                 return self.constant(Some(constant), expr, context);
             }
@@ -203,8 +203,8 @@ impl Analyser<'_> {
             unusable => unusable,
         };
         match item {
-            Some(Item::Source(def)) => self.function_value(def, None, context, span),
-            Some(Item::C(header, Declaration::Function { location, signature })) => {
+            Some(Resolution::Source(def)) => self.function_value(def, None, context, span),
+            Some(Resolution::C(header, Declaration::Function { location, signature })) => {
                 self.c_function(header, &location, &signature, span)
             }
             None if path.qualifier.is_none() && self.built_in(span, &[]) == Some(BuiltIn::Null) => {

@@ -4,7 +4,7 @@ use super::binder::Parameters;
 use super::call::CallSyntax;
 use crate::analysis::analyser::Analyser;
 use crate::analysis::declarations::Inference;
-use crate::analysis::facts::{Argument, Fact};
+use crate::analysis::facts::{BoundArgument, Fact};
 use crate::analysis::frame::Context;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::modules::Def;
@@ -43,10 +43,10 @@ impl<'g> Analyser<'g> {
         &mut self,
         inference: &mut Inference<'g>,
         parameters: &[Field],
-        arguments: &[Argument],
+        arguments: &[BoundArgument],
         result: Option<(usize, Context)>,
     ) {
-        let pair = |argument: &Argument| Some((parameters[argument.parameter? as usize].ty, argument.value));
+        let pair = |argument: &BoundArgument| Some((parameters[argument.parameter? as usize].ty, argument.value));
         let mut pairs: Vec<_> = arguments.iter().filter_map(pair).collect();
         pairs.sort_by_key(|(pattern, _)| inference.parameter(*pattern).is_some());
         for &(pattern, argument) in &pairs {

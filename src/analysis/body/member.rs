@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::analysis::analyser::Analyser;
-use crate::analysis::declarations::{Head, Item};
+use crate::analysis::declarations::{Head, Resolution};
 use crate::analysis::declared::FunctionId;
 use crate::analysis::facts::{Fact, Meaning};
 use crate::analysis::frame::Context;
@@ -42,7 +42,7 @@ impl Analyser<'_> {
             return None;
         }
         let path = self.path(expr, false).filter(|&path| self.item(path, Namespace::Variable).is_none())?;
-        if let Some(Item::Source(def)) = self.item(path, namespace) { Some(def) } else { None }
+        if let Some(Resolution::Source(def)) = self.item(path, namespace) { Some(def) } else { None }
     }
 
     pub fn member(&mut self, base: ExprId, name: Span) -> Fact {

@@ -12,7 +12,7 @@ use crate::analysis::known::Known;
 use crate::analysis::memos::Memo;
 use crate::diagnostic::Span;
 use crate::modules::{Def, library};
-use crate::syntax::ast::{self, DeclKind, Header};
+use crate::syntax::ast::{self, DeclKind, FunctionHeader};
 use crate::types::{Signature, TypeId};
 
 /// How many calls away a small body is still worth borrowing. Unbounded, a chain of modules would be quadratic.
@@ -95,7 +95,7 @@ impl<'g> Analyser<'g> {
     }
 
     /// `class` is the type of a method's receiver.
-    pub fn signature(&mut self, header: &Header, class: Option<TypeId>) -> Rc<Signature> {
+    pub fn signature(&mut self, header: &FunctionHeader, class: Option<TypeId>) -> Rc<Signature> {
         let mut parameters = Vec::from_iter(class.map(|class| self.types.pointer_to(class)));
         parameters.extend(header.parameters.iter().map(|parameter| self.resolve_value_type(parameter.ty)));
         let result = header.result.map_or(TypeId::NONE, |result| self.resolve(result));

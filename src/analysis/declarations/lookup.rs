@@ -8,7 +8,7 @@ use crate::analysis::index::Definition;
 use crate::analysis::known::{BuiltIn, Known};
 use crate::c_headers::declaration::{Declaration, Location};
 use crate::diagnostic::Span;
-use crate::modules::{Answer, Def, Found, HeaderId, ImportTarget, ModuleId, Namespace, Scope, library};
+use crate::modules::{Answer, Def, Found, HeaderId, ImportTarget, LookupScope, ModuleId, Namespace, library};
 use crate::syntax::ast::{DeclKind, ExprId, ExprKind};
 
 /// No module's name has more parts, so a longer chain of dots is fields.
@@ -20,7 +20,7 @@ pub struct Path {
     pub name: Span,
 }
 
-pub enum Item {
+pub enum Resolution {
     Source(Def),
     C(HeaderId, Declaration),
     /// Not yet reported, since the name may still turn out to mean something in another namespace.
@@ -30,13 +30,13 @@ pub enum Item {
 }
 
 impl<'g> Analyser<'g> {
-    fn ask(&mut self, scope: Scope, module: ModuleId, namespace: Namespace, name: &str) -> Answer {
+    fn ask(&mut self, scope: LookupScope, module: ModuleId, namespace: Namespace, name: &str) -> Answer {
         let answer = self.inquiry.find(scope, module, namespace, name);
         self.has_failed |= answer.contains(&Found::Broken);
         answer
     }
 
-    pub fn ask_defs(&mut self, scope: Scope, module: ModuleId, namespace: Namespace, name: &str) -> Vec<Def> {
+    pub fn ask_defs(&mut self, scope: LookupScope, module: ModuleId, namespace: Namespace, name: &str) -> Vec<Def> {
         self.ask(scope, module, namespace, name).iter().filter_map(Found::def).collect()
     }
 
@@ -89,7 +89,7 @@ impl<'g> Analyser<'g> {
         let (mut dotted, mut target) = (CompactString::default(), None);
         for &part in parts.iter().rev() {
             dotted.extend([if dotted.is_empty() { "" } else { "." }, self.text(part)]);
-            let mut answer = self.ask(Scope::Imported, self.frame.env.module, Namespace::Module, &dotted);
+            let mut answer = self.ask(LookupScope::Imported, self.frame.env.module, Namespace::Module, &dotted);
             if let (true, Some(parent)) = (answer.is_empty(), target) {
                 answer = self.inquiry.exports(parent, Namespace::Module, self.text(part));
             }
@@ -108,41 +108,41 @@ impl<'g> Analyser<'g> {
         target
     }
 
-    pub fn item(&mut self, path: Path, namespace: Namespace) -> Option<Item> {
+    pub fn item(&mut self, path: Path, namespace: Namespace) -> Option<Resolution> {
         let item = self.remembered_item(path, namespace);
         self.note(path.name, |this| match item.as_ref()? {
-            Item::Source(def) => Some(Definition::Declaration(*def)),
-            Item::C(..) => Some(Definition::C(this.text(path.name).into())),
-            Item::Ambiguous(_) | Item::Broken => None,
+            Resolution::Source(def) => Some(Definition::Declaration(*def)),
+            Resolution::C(..) => Some(Definition::C(this.text(path.name).into())),
+            Resolution::Ambiguous(_) | Resolution::Broken => None,
         });
         item
     }
 
-    fn remembered_item(&mut self, path: Path, namespace: Namespace) -> Option<Item> {
+    fn remembered_item(&mut self, path: Path, namespace: Namespace) -> Option<Resolution> {
         let sees_all = namespace != Namespace::Variable || matches!(self.frame.role, Role::Function { .. });
         if path.qualifier.is_some() || !sees_all {
             return self.find_item(path, namespace);
         }
         let key = (self.frame.env.module, namespace, self.text(path.name));
         if let Some(def) = self.memos.items.get(&key) {
-            return def.map(Item::Source);
+            return def.map(Resolution::Source);
         }
         let item = self.find_item(path, namespace);
         match item {
             None => self.memos.items.insert(key, None),
-            Some(Item::Source(def)) => self.memos.items.insert(key, Some(def)),
+            Some(Resolution::Source(def)) => self.memos.items.insert(key, Some(def)),
             Some(_) => None,
         };
         item
     }
 
-    fn find_item(&mut self, path: Path, namespace: Namespace) -> Option<Item> {
+    fn find_item(&mut self, path: Path, namespace: Namespace) -> Option<Resolution> {
         let (module, name) = (self.frame.env.module, self.text(path.name));
         let mut answer = match path.qualifier {
             Some(target) => self.inquiry.exports(target, namespace, name),
             None => match self.own(module, namespace, name).filter(|&def| !self.is_global_below(def, path.name)) {
                 Some(def) => return Some(self.source_item(def)),
-                None => self.ask(Scope::Imported, module, namespace, name),
+                None => self.ask(LookupScope::Imported, module, namespace, name),
             },
         };
         // The standard library declares parts of C, and gives way to a header's or a program's own word on them.
@@ -155,11 +155,11 @@ impl<'g> Analyser<'g> {
         let Some(first) = answer.first() else {
             let is_bare_type = namespace == Namespace::Type && path.qualifier.is_none();
             let collection = Known::named(name).filter(|known| is_bare_type && Known::COLLECTIONS.contains(known))?;
-            return self.known(collection).map(Item::Source);
+            return self.known(collection).map(Resolution::Source);
         };
         let item = self.found_item(first, namespace);
         // C's `assert` is a macro, and importing it must not take away pyxc's.
-        if matches!(item, Item::C(_, Declaration::Unsupported(_)))
+        if matches!(item, Resolution::C(_, Declaration::Unsupported(_)))
             && path.qualifier.is_none()
             && BuiltIn::named(name).is_some()
         {
@@ -169,12 +169,12 @@ impl<'g> Analyser<'g> {
             let other = self.found_item(other, namespace);
             self.are_one_definition(&item, &other, path.name)
         };
-        Some(if answer[1..].iter().all(is_same) { item } else { Item::Ambiguous(answer) })
+        Some(if answer[1..].iter().all(is_same) { item } else { Resolution::Ambiguous(answer) })
     }
 
     /// A module's own declaration of a name. A `def` is what an `extern def` beside it means.
     pub fn own(&mut self, module: ModuleId, namespace: Namespace, name: &str) -> Option<Def> {
-        let answer = self.ask(Scope::Own, module, namespace, name);
+        let answer = self.ask(LookupScope::Own, module, namespace, name);
         answer.iter().filter_map(Found::def).min_by_key(|&def| self.decl(def).is_extern())
     }
 
@@ -187,15 +187,15 @@ impl<'g> Analyser<'g> {
         }
     }
 
-    fn source_item(&mut self, def: Def) -> Item {
+    fn source_item(&mut self, def: Def) -> Resolution {
         if matches!(self.decl(def).kind, DeclKind::Invalid) {
             self.has_failed = true;
-            return Item::Broken;
+            return Resolution::Broken;
         }
-        Item::Source(def)
+        Resolution::Source(def)
     }
 
-    fn found_item(&mut self, found: &Found, namespace: Namespace) -> Item {
+    fn found_item(&mut self, found: &Found, namespace: Namespace) -> Resolution {
         match *found {
             Found::Decl(def, _) if self.decl(def).is_extern() => {
                 let meant = self.own(def.module, namespace, self.name_of(def));
@@ -206,24 +206,24 @@ impl<'g> Analyser<'g> {
                 let header = self.inquiry.header(id);
                 let declaration = header
                     .and_then(|it| if namespace == Namespace::Type { it.type_named(name) } else { it.value(name) });
-                declaration.map_or(Item::Broken, |declaration| Item::C(id, declaration))
+                declaration.map_or(Resolution::Broken, |declaration| Resolution::C(id, declaration))
             }
             Found::Qualifier(_) | Found::Broken => {
                 self.has_failed = true;
-                Item::Broken
+                Resolution::Broken
             }
         }
     }
 
     /// Declarations of one thing in C are one definition, wherever they stand.
-    fn are_one_definition(&mut self, first: &Item, second: &Item, span: Span) -> bool {
+    fn are_one_definition(&mut self, first: &Resolution, second: &Resolution, span: Span) -> bool {
         use Declaration::{Function, Variable};
         match (first, second) {
-            (Item::Broken, _) | (_, Item::Broken) => true,
-            (Item::Source(one), Item::Source(other)) if one.module == other.module => {
+            (Resolution::Broken, _) | (_, Resolution::Broken) => true,
+            (Resolution::Source(one), Resolution::Source(other)) if one.module == other.module => {
                 one == other || self.name_of(*one) == self.name_of(*other)
             }
-            (Item::C(_, one), Item::C(_, other)) => match (one, other) {
+            (Resolution::C(_, one), Resolution::C(_, other)) => match (one, other) {
                 (Function { location: Location::Shim(a), .. }, Function { location: Location::Shim(b), .. })
                 | (Variable { location: Location::Shim(a), .. }, Variable { location: Location::Shim(b), .. }) => {
                     a.definition == b.definition
@@ -231,9 +231,9 @@ impl<'g> Analyser<'g> {
                 _ => one == other,
             },
             _ => {
-                let mut foreign = |item: &Item| match item {
-                    Item::Source(def) if self.decl(*def).is_extern() => self.function(*def, Vec::new(), span),
-                    Item::C(header, Function { location: Location::Symbol { name: symbol, .. }, signature }) => {
+                let mut foreign = |item: &Resolution| match item {
+                    Resolution::Source(def) if self.decl(*def).is_extern() => self.function(*def, Vec::new(), span),
+                    Resolution::C(header, Function { location: Location::Symbol { name: symbol, .. }, signature }) => {
                         let signature = self.c_signature(*header, signature);
                         Some(self.foreign_function(symbol, signature))
                     }

@@ -2,12 +2,12 @@
 
 use smallvec::SmallVec;
 
-use super::lookup::Item;
+use super::lookup::Resolution;
 use crate::analysis::analyser::Analyser;
 use crate::analysis::declared::FunctionId;
 use crate::analysis::known::Known;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::modules::{Def, Namespace, Scope, library};
+use crate::modules::{Def, LookupScope, Namespace, library};
 use crate::syntax::ast::{DeclKind, ExprId, ExprKind, RecordKind};
 use crate::types::{RecordId, TypeId};
 
@@ -35,7 +35,7 @@ impl<'g> Analyser<'g> {
             };
             let named = this.path(head, true).and_then(|path| this.item(path, Namespace::Type));
             let class = match named {
-                Some(Item::Source(def)) if this.decl(def).record().is_some() => Some(def),
+                Some(Resolution::Source(def)) if this.decl(def).record().is_some() => Some(def),
                 _ => match this.resolve(head) {
                     TypeId::UNKNOWN => return None,
                     ty => this.types.record(ty).and_then(|record| this.record_def(record)),
@@ -71,9 +71,10 @@ impl<'g> Analyser<'g> {
             Some(method) => (Namespace::ImplMethod, format!("{class_name}.{method}")),
             None => (Namespace::Impl, class_name.to_owned()),
         };
-        let mut places = vec![(Scope::Own, class.module), (Scope::Own, here), (Scope::Imported, here)];
+        let mut places =
+            vec![(LookupScope::Own, class.module), (LookupScope::Own, here), (LookupScope::Imported, here)];
         if self.frame.env.demand.is_some() {
-            places.extend([Scope::Own, Scope::Imported].map(|scope| (scope, self.inquiry.module())));
+            places.extend([LookupScope::Own, LookupScope::Imported].map(|scope| (scope, self.inquiry.module())));
         }
         let group = |(scope, module)| {
             let mut defs = self.ask_defs(scope, module, namespace, &name);
@@ -89,7 +90,7 @@ impl<'g> Analyser<'g> {
             return methods.clone();
         }
         let key = format!("{}.{name}", self.name_of(class));
-        let methods = SmallVec::from_vec(self.ask_defs(Scope::Own, class.module, Namespace::Method, &key));
+        let methods = SmallVec::from_vec(self.ask_defs(LookupScope::Own, class.module, Namespace::Method, &key));
         self.memos.methods.insert((class, name), methods.clone());
         methods
     }

@@ -15,5 +15,5 @@ mod traits;
 mod unknown;
 
 pub(super) use self::generic::Inference;
-pub(super) use self::lookup::{Item, Path};
+pub(super) use self::lookup::{Path, Resolution};
 pub(super) use self::resolve::Head;

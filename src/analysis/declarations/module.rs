@@ -9,8 +9,8 @@ use crate::analysis::frame::Env;
 use crate::analysis::index::Definition;
 use crate::analysis::known::Known;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::modules::{Def, Found, ImportTarget, Namespace, Scope};
-use crate::syntax::ast::{DeclKind, Function, Header, ImportForm, Record, RecordKind};
+use crate::modules::{Def, Found, ImportTarget, LookupScope, Namespace};
+use crate::syntax::ast::{DeclKind, Function, FunctionHeader, ImportForm, Record, RecordKind};
 use crate::types::{Type, TypeId};
 
 impl<'g> Analyser<'g> {
@@ -142,7 +142,7 @@ impl<'g> Analyser<'g> {
         }
     }
 
-    fn parameter_names(&mut self, header: &Header, is_method: bool) {
+    fn parameter_names(&mut self, header: &FunctionHeader, is_method: bool) {
         self.distinct(header.parameters.iter().map(|parameter| parameter.name));
         if let Some(parameter) = header.parameters.iter().find(|it| is_method && self.text(it.name) == "self") {
             self.error(parameter.name, "a method does not list `self`: it is always there");
@@ -196,7 +196,7 @@ impl<'g> Analyser<'g> {
             let [first, second] = [span.min(self.decl(class).name), span.max(self.decl(class).name)];
             self.defined_twice(name, second, first);
         }
-        let first = self.ask_defs(Scope::Own, def.module, Namespace::Function, name)[0];
+        let first = self.ask_defs(LookupScope::Own, def.module, Namespace::Function, name)[0];
         if first == def
             || self.decl(first).function().is_none()
             || !self.decl(first).is_extern() && !self.decl(def).is_extern()

@@ -7,7 +7,7 @@ use crate::analysis::analyser::Analyser;
 use crate::analysis::declared::Offer;
 use crate::analysis::options::Aliases;
 use crate::diagnostic::Span;
-use crate::modules::{Def, Namespace, Scope, library};
+use crate::modules::{Def, LookupScope, Namespace, library};
 use crate::syntax::ast::DeclKind;
 
 impl Analyser<'_> {
@@ -33,7 +33,7 @@ impl Analyser<'_> {
         }
         for name in self.inquiry.export_names(aliases.is_input).into_iter().filter(|name| is_wanted(name)) {
             for namespace in Namespace::OF_DECLARATIONS {
-                if let [def, ..] = self.ask_defs(Scope::Exports, module, namespace, &name)[..] {
+                if let [def, ..] = self.ask_defs(LookupScope::Exports, module, namespace, &name)[..] {
                     let def = self.own(def.module, namespace, self.name_of(def)).unwrap_or(def);
                     self.offer(name.clone(), def, aliases.is_input);
                 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::lookup::{Item, Path};
+use super::lookup::{Path, Resolution};
 use crate::analysis::analyser::Analyser;
 use crate::analysis::index::Definition;
 use crate::c_headers::declaration::Declaration;
@@ -108,7 +108,7 @@ impl<'g> Analyser<'g> {
     }
 
     /// The type that `path` names, or else what it names instead.
-    pub fn named_type(&mut self, path: Path) -> Result<Head, Option<Item>> {
+    pub fn named_type(&mut self, path: Path) -> Result<Head, Option<Resolution>> {
         let name = self.text(path.name);
         if let Some(&(_, ty)) =
             self.frame.env.generics.iter().rfind(|(known, _)| *known == name && path.qualifier.is_none())
@@ -117,8 +117,8 @@ impl<'g> Analyser<'g> {
             return Ok(Head::Type(ty));
         }
         match self.item(path, Namespace::Type) {
-            Some(Item::Source(def)) => Ok(self.declared_type(def, path.name)),
-            Some(Item::C(header, Declaration::Type(ty))) => Ok(Head::Type(self.c_type(header, &ty))),
+            Some(Resolution::Source(def)) => Ok(self.declared_type(def, path.name)),
+            Some(Resolution::C(header, Declaration::Type(ty))) => Ok(Head::Type(self.c_type(header, &ty))),
             other => Err(other),
         }
     }

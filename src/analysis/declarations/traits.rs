@@ -1,6 +1,6 @@
 //! Whether a class has what a trait asks for, and whether a type argument meets its bound.
 
-use super::lookup::Item;
+use super::lookup::Resolution;
 use crate::analysis::analyser::Analyser;
 use crate::analysis::frame::Env;
 use crate::diagnostic::{Diagnostic, Span};
@@ -25,7 +25,7 @@ impl<'g> Analyser<'g> {
         };
         let path = self.path(head, true);
         match (path, path.and_then(|path| self.item(path, Namespace::Type))) {
-            (_, Some(Item::Source(def))) if matches!(self.decl(def).kind, DeclKind::Trait(_)) => {
+            (_, Some(Resolution::Source(def))) if matches!(self.decl(def).kind, DeclKind::Trait(_)) => {
                 let name = self.name_of(def);
                 match (self.decl(def).generics.is_empty(), arguments) {
                     (true, []) => return Some(TraitUse { def, argument: None }),
@@ -38,7 +38,7 @@ impl<'g> Analyser<'g> {
                     }
                 }
             }
-            (Some(path), item @ (None | Some(Item::Broken | Item::Ambiguous(_)))) => {
+            (Some(path), item @ (None | Some(Resolution::Broken | Resolution::Ambiguous(_)))) => {
                 self.unusable(path, Namespace::Type, item)
             }
             _ => self.error(span, format!("`{}` is not a trait", self.text(self.span(head)))),

@@ -1,11 +1,11 @@
 //! Errors about names.
 
-use super::lookup::{Item, Path};
+use super::lookup::{Path, Resolution};
 use crate::analysis::analyser::Analyser;
 use crate::analysis::known::{BuiltIn, Known};
 use crate::c_headers::declaration::Declaration;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::modules::{ImportTarget, Mention, Namespace, Scope};
+use crate::modules::{ImportTarget, LookupScope, Mention, Namespace};
 use crate::syntax::ast::ExprId;
 
 const TYPE_WORDS: [&str; 10] =
@@ -13,18 +13,18 @@ const TYPE_WORDS: [&str; 10] =
 
 impl<'g> Analyser<'g> {
     /// Reports why `item`, which `path` gave, is of no use.
-    pub fn unusable(&mut self, path: Path, namespace: Namespace, item: Option<Item>) {
+    pub fn unusable(&mut self, path: Path, namespace: Namespace, item: Option<Resolution>) {
         let name = self.text(path.name);
         let error = match item {
             _ if self.frame.is_partial => return,
             None => return self.unknown(path, namespace),
-            Some(Item::Broken) => return self.has_failed = true,
-            Some(Item::Ambiguous(answer)) => {
+            Some(Resolution::Broken) => return self.has_failed = true,
+            Some(Resolution::Ambiguous(answer)) => {
                 let (hints, here) = (self.inquiry.hints(), self.frame.env.module);
                 let error = Diagnostic::error(format!("`{name}` is ambiguous"));
                 answer.iter().take(5).fold(error, |error, found| hints.origin(error, here, found))
             }
-            Some(Item::C(_, Declaration::Unsupported(reason))) => {
+            Some(Resolution::C(_, Declaration::Unsupported(reason))) => {
                 Diagnostic::error(format!("pyxc cannot use the C declaration `{name}`")).note(reason)
             }
             Some(_) => Diagnostic::error(format!("`{name}` is not a {}", namespace.noun())),
@@ -74,7 +74,8 @@ impl<'g> Analyser<'g> {
         let names: Vec<_> = parts.into_iter().rev().map(|part| self.text(part)).collect();
         let here = self.frame.env.module;
         let mut prefixes = (1..=names.len()).map(|count| names[..count].join("."));
-        if prefixes.any(|prefix| !self.inquiry.find(Scope::Imported, here, Namespace::Module, &prefix).is_empty()) {
+        if prefixes.any(|prefix| !self.inquiry.find(LookupScope::Imported, here, Namespace::Module, &prefix).is_empty())
+        {
             return None;
         }
         self.inquiry.hints().unimported_module(here, &names)

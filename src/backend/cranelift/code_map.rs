@@ -6,14 +6,14 @@ use index_vec::IndexVec;
 use object::SectionKind;
 use object::write::Object;
 
-use crate::backend::code_map::{CodeMap, Dwarf, MappedFunction, MappedSection, Role, Row};
+use crate::backend::code_map::{CodeMap, Dwarf, MappedFunction, MappedSection, Row, RowRole};
 use crate::backend::editor::Editor;
 use crate::unit::{Function, Instruction, Unit, ValueId};
 
 pub fn of_function(function: &Function, start: usize, compiled: &CompiledCode) -> Option<MappedFunction> {
     let (header, locations) = (function.site?, compiled.buffer.get_srclocs_sorted());
     let mut rows = Vec::with_capacity(locations.len() + 1);
-    rows.push(Row { offset: 0, site: Some(header), inlining: None, role: Role::Statement });
+    rows.push(Row { offset: 0, site: Some(header), inlining: None, role: RowRole::Statement });
     let (mut blocks, mut end) = (compiled.bb_starts.iter().copied().peekable(), 0);
     for location in locations.iter().filter(|location| !location.loc.is_default()) {
         // A block may open with reloads, which have no location. A jump must not land in the line before.
@@ -23,7 +23,7 @@ pub fn of_function(function: &Function, start: usize, compiled: &CompiledCode) -
         if let Instruction::Position { site, .. } = function.code[ValueId::from_raw(location.loc.bits())]
             && rows[rows.len() - 1].site != Some(site)
         {
-            let role = if rows.len() == 1 { Role::PrologueEnd } else { Role::Statement };
+            let role = if rows.len() == 1 { RowRole::PrologueEnd } else { RowRole::Statement };
             rows.push(Row { offset, site: Some(site), inlining: None, role });
         }
     }

@@ -19,7 +19,7 @@ use crate::unit::debug::{DIRECTORY, FunctionDebug, PRODUCER, ScopeId, UnitDebug}
 use crate::unit::sites::{FileId, SiteId};
 use crate::unit::{Function, Instruction, Linkage, SymbolId, Unit, ValueId};
 
-type Ranges = SmallVec<[Range<u32>; 1]>;
+type CodeRanges = SmallVec<[Range<u32>; 1]>;
 
 pub struct Description<'a> {
     unit: &'a Unit,
@@ -71,7 +71,7 @@ impl<'a> Description<'a> {
         subprogram: UnitEntryId,
         debug: &FunctionDebug,
         start: usize,
-        ranges: &IndexVec<ScopeId, Ranges>,
+        ranges: &IndexVec<ScopeId, CodeRanges>,
     ) -> IndexVec<ScopeId, Option<UnitEntryId>> {
         let (unit, mut entries) = (&mut self.dwarf.unit, index_vec![Some(subprogram)]);
         for (scope, ranges) in debug.scopes.iter().zip(ranges).skip(1) {
@@ -140,8 +140,8 @@ fn extent(start: usize, part: &Range<u32>) -> [(DwAt, Value); 2] {
 }
 
 /// The code of each scope, with that of the scopes inside it.
-fn scope_ranges(function: &Function, debug: &FunctionDebug, compiled: &CompiledCode) -> IndexVec<ScopeId, Ranges> {
-    let mut ranges = index_vec![Ranges::new(); debug.scopes.len()];
+fn scope_ranges(function: &Function, debug: &FunctionDebug, compiled: &CompiledCode) -> IndexVec<ScopeId, CodeRanges> {
+    let mut ranges = index_vec![CodeRanges::new(); debug.scopes.len()];
     if ranges.len() == 1 {
         return ranges;
     }

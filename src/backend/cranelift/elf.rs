@@ -40,14 +40,14 @@ const STUB: [u8; 3] = [0xb0, 8, 0xe9];
 
 /// What a relative field in the code refers to. It travels through Cranelift as the namespace of a name.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Reference {
+pub enum SymbolUse {
     Call,
     VariadicCall,
     /// A `mov` from the global offset table, which is how Cranelift takes every address.
     Address,
 }
 
-impl Reference {
+impl SymbolUse {
     const ALL: [Self; 3] = [Self::Call, Self::VariadicCall, Self::Address];
 
     pub fn to(self, symbol: SymbolId) -> UserExternalName {
@@ -57,14 +57,14 @@ impl Reference {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Referent {
-    Symbol(Reference, SymbolId),
+    Symbol(SymbolUse, SymbolId),
     Library(&'static str),
     /// The same by way of a stub, which has no lines, so a debugger steps over the call.
     Unseen(&'static str),
 }
 
 #[derive(Clone, Copy)]
-struct Definition {
+struct Placement {
     section: SectionId,
     offset: u64,
     size: u64,
@@ -78,11 +78,11 @@ pub struct Writer<'a> {
     code: Vec<u8>,
     /// The offset of each field in `code` that is still to be filled.
     fields: Vec<(usize, Referent)>,
-    definitions: IndexVec<SymbolId, Option<Definition>>,
+    definitions: IndexVec<SymbolId, Option<Placement>>,
     symbols: IndexVec<SymbolId, Option<write::SymbolId>>,
     stubs: FxHashMap<Referent, usize>,
     far: Option<SectionId>,
-    cells: FxHashMap<SymbolId, Definition>,
+    cells: FxHashMap<SymbolId, Placement>,
     frames: UnwindTable,
     description: Option<Description<'a>>,
     mapped: Vec<MappedFunction>,
@@ -141,7 +141,7 @@ impl<'a> Writer<'a> {
         self.pad(if self.is_entry(symbol) { ENTRY_PADDING } else { FUNCTION_ALIGNMENT });
         self.frames.add_function(start, compiled);
         let size = compiled.code_buffer().len() as u64;
-        self.definitions[symbol] = Some(Definition { section: self.text, offset: start as u64, size });
+        self.definitions[symbol] = Some(Placement { section: self.text, offset: start as u64, size });
         for relocation in compiled.buffer.relocs() {
             if !matches!(relocation.kind, Reloc::X86CallPCRel4 | Reloc::X86GOTPCRel4) {
                 bail!("Cranelift asks for an unknown relocation, {}", relocation.kind);
@@ -149,7 +149,7 @@ impl<'a> Writer<'a> {
             let target = match relocation.target {
                 FinalizedRelocTarget::ExternalName(ExternalName::User(name)) => {
                     let name = &function.params.user_named_funcs()[name];
-                    Referent::Symbol(Reference::ALL[name.namespace as usize], SymbolId::from_raw(name.index))
+                    Referent::Symbol(SymbolUse::ALL[name.namespace as usize], SymbolId::from_raw(name.index))
                 }
                 FinalizedRelocTarget::ExternalName(ExternalName::LibCall(function)) => match function {
                     LibCall::Memcpy => Referent::Unseen("memcpy"),
@@ -201,7 +201,7 @@ impl<'a> Writer<'a> {
                 Contents::Zeroed(layout) => {
                     let section = self.zeroed_section(self.unit.symbols[data.symbol].is_far);
                     let offset = self.object.append_section_bss(section, layout.size.max(1), layout.align.into());
-                    Definition { section, offset, size: layout.size }
+                    Placement { section, offset, size: layout.size }
                 }
                 Contents::Text(bytes) => self.add_constant(StandardSection::ReadOnlyData, bytes, 1),
                 Contents::Table(table) if table.addresses.is_empty() => {
@@ -226,10 +226,10 @@ impl<'a> Writer<'a> {
         })
     }
 
-    fn add_constant(&mut self, kind: StandardSection, bytes: &[u8], align: u32) -> Definition {
+    fn add_constant(&mut self, kind: StandardSection, bytes: &[u8], align: u32) -> Placement {
         let section = self.object.section_id(kind);
         let offset = self.object.append_section_data(section, bytes, align.into());
-        Definition { section, offset, size: bytes.len() as u64 }
+        Placement { section, offset, size: bytes.len() as u64 }
     }
 
     /// Has the whole address of a symbol put at an offset in a section.
@@ -243,7 +243,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Holds the address of a far global. A linker would trade an entry of its own table for a 32-bit offset.
-    fn cell(&mut self, id: SymbolId) -> Result<Definition> {
+    fn cell(&mut self, id: SymbolId) -> Result<Placement> {
         if let Some(&cell) = self.cells.get(&id) {
             return Ok(cell);
         }
@@ -276,7 +276,7 @@ impl<'a> Writer<'a> {
         *self.symbols[id].insert(added)
     }
 
-    fn add_symbol(&mut self, name: &str, linkage: Linkage, definition: Option<Definition>) -> write::SymbolId {
+    fn add_symbol(&mut self, name: &str, linkage: Linkage, definition: Option<Placement>) -> write::SymbolId {
         self.object.add_symbol(write::Symbol {
             name: name.into(),
             value: definition.map_or(0, |definition| definition.offset),
@@ -304,28 +304,28 @@ impl<'a> Writer<'a> {
                 let known = self.object.symbol_id(name.as_bytes());
                 (known.unwrap_or_else(|| self.add_symbol(name, Linkage::Foreign, None)), 0, RelocationKind::Call)
             }
-            Referent::Symbol(Reference::VariadicCall, id) => {
-                return self.call_by_stub(field, Referent::Symbol(Reference::Call, id));
+            Referent::Symbol(SymbolUse::VariadicCall, id) => {
+                return self.call_by_stub(field, Referent::Symbol(SymbolUse::Call, id));
             }
-            Referent::Symbol(Reference::Address, id) if self.unit.symbols[id].is_far => {
+            Referent::Symbol(SymbolUse::Address, id) if self.unit.symbols[id].is_far => {
                 let cell = self.cell(id)?;
                 (self.object.section_symbol(cell.section), cell.offset, RelocationKind::Distance)
             }
             // Any other symbol may be far away, or have its address decided by another object.
-            Referent::Symbol(Reference::Address, id)
+            Referent::Symbol(SymbolUse::Address, id)
                 if !matches!(self.unit.symbols[id].linkage, Linkage::Internal | Linkage::Hidden) =>
             {
                 (self.symbol(id), 0, RelocationKind::TableEntry)
             }
             Referent::Symbol(reference, id) => {
-                if reference == Reference::Address {
+                if reference == SymbolUse::Address {
                     self.code[field - OPCODE_DISTANCE] = LEA;
                 }
                 match self.definitions[id] {
-                    Some(Definition { section, offset, .. }) if section == self.text => {
+                    Some(Placement { section, offset, .. }) if section == self.text => {
                         return self.point(field, offset as usize);
                     }
-                    Some(Definition { section, offset, .. }) => {
+                    Some(Placement { section, offset, .. }) => {
                         (self.object.section_symbol(section), offset, RelocationKind::Distance)
                     }
                     None => (self.symbol(id), 0, RelocationKind::Call),

@@ -15,7 +15,7 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::elf::Reference;
+use super::elf::SymbolUse;
 use super::footprints::Footprints;
 use super::recent::Recent;
 use super::switch;
@@ -187,12 +187,12 @@ impl<'a> Translator<'a> {
         self.cursor.func.dfg.value_type(value)
     }
 
-    fn name(&mut self, reference: Reference, symbol: SymbolId) -> ExternalName {
+    fn name(&mut self, reference: SymbolUse, symbol: SymbolId) -> ExternalName {
         ExternalName::User(self.cursor.func.declare_imported_user_function(reference.to(symbol)))
     }
 
     fn symbol_address(&mut self, symbol: SymbolId) -> Value {
-        let name = self.name(Reference::Address, symbol);
+        let name = self.name(SymbolUse::Address, symbol);
         let global = GlobalValueData::Symbol { name, offset: 0.into(), colocated: true, tls: false };
         let global = self.cursor.func.create_global_value(global);
         self.cursor.ins().symbol_value(POINTER, global)
@@ -359,7 +359,7 @@ impl<'a> Translator<'a> {
             return callee;
         }
         let is_variadic = self.unit.signatures[id].fixed_parameters.is_some();
-        let name = self.name(if is_variadic { Reference::VariadicCall } else { Reference::Call }, symbol);
+        let name = self.name(if is_variadic { SymbolUse::VariadicCall } else { SymbolUse::Call }, symbol);
         let signature = self.signature(id);
         let callee = self.import(name, signature);
         self.callees.insert((symbol, id), callee);

@@ -9,10 +9,10 @@ use rustc_hash::FxBuildHasher;
 const SIZE: usize = 64;
 
 /// A value from another block may not dominate, and would be spilled if it did.
-type Key = (Option<Block>, InstructionData, Type);
+type Computation = (Option<Block>, InstructionData, Type);
 
 /// A newer instruction evicts whichever has the same hash.
-pub struct Recent([Option<(Key, Value)>; SIZE]);
+pub struct Recent([Option<(Computation, Value)>; SIZE]);
 
 impl Recent {
     pub fn new() -> Self {

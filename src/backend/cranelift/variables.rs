@@ -21,7 +21,7 @@ pub type Slots = IndexVec<SlotId, Option<StackSlot>>;
 type Set = u64;
 
 #[derive(Clone, Copy)]
-pub struct Variable(u8);
+pub struct SsaVariable(u8);
 
 #[derive(Clone, Default)]
 struct BlockState {
@@ -39,7 +39,7 @@ struct BlockState {
 struct Snapshot(usize);
 
 pub struct Variables {
-    of_slot: IndexVec<SlotId, Option<Variable>>,
+    of_slot: IndexVec<SlotId, Option<SsaVariable>>,
     /// `None` until it is stored.
     current: Vec<PackedOption<Value>>,
     snapshots: Vec<PackedOption<Value>>,
@@ -48,7 +48,7 @@ pub struct Variables {
 
 impl Variables {
     pub fn new(unit: &Unit, function: &Function, may_promote: bool) -> Self {
-        let mut numbers = (0..if may_promote { MAX_VARIABLES as u8 } else { 0 }).map(Variable);
+        let mut numbers = (0..if may_promote { MAX_VARIABLES as u8 } else { 0 }).map(SsaVariable);
         let mut scalars = slots::variables(unit, function);
         // A debugger reads and writes these in memory.
         function.debug.iter().flat_map(|debug| &debug.variables).for_each(|variable| scalars[variable.slot] = None);
@@ -87,18 +87,18 @@ impl Variables {
         }
     }
 
-    pub fn at(&self, address: Address) -> Option<Variable> {
+    pub fn at(&self, address: Address) -> Option<SsaVariable> {
         match address.base {
             Base::Slot(slot) => self.of_slot[slot],
             Base::Value(_) => None,
         }
     }
 
-    pub fn get(&self, variable: Variable) -> Value {
+    pub fn get(&self, variable: SsaVariable) -> Value {
         self.current[usize::from(variable.0)].expect("a variable is stored before it is loaded")
     }
 
-    pub fn set(&mut self, variable: Variable, value: Value) {
+    pub fn set(&mut self, variable: SsaVariable, value: Value) {
         self.current[usize::from(variable.0)] = value.into();
     }
 

@@ -9,7 +9,7 @@ use index_vec::IndexVec;
 use object::read::elf::ElfFile64;
 use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget, SectionIndex, SymbolKind};
 
-use crate::backend::code_map::{CodeMap, Dwarf, Inlining, InliningId, MappedFunction, MappedSection, Role, Row};
+use crate::backend::code_map::{CodeMap, Dwarf, Inlining, InliningId, MappedFunction, MappedSection, Row, RowRole};
 use crate::backend::editor::Editor;
 use crate::unit::Unit;
 use crate::unit::sites::{FileId, SiteId};
@@ -72,9 +72,9 @@ fn rows(unit: UnitRef<Reader>) -> Result<Vec<(u64, Row)>> {
     while let Some((_, row)) = program.next_row()? {
         let site = row.line().and_then(|line| SiteId::from_line(line.get()));
         let role = match (row.prologue_end(), row.is_stmt()) {
-            (true, _) => Role::PrologueEnd,
-            (_, true) => Role::Statement,
-            _ => Role::Other,
+            (true, _) => RowRole::PrologueEnd,
+            (_, true) => RowRole::Statement,
+            _ => RowRole::Other,
         };
         if !row.end_sequence() {
             rows.push((row.address(), Row { offset: 0, site, inlining: None, role }));
@@ -129,7 +129,7 @@ fn by_function(
         let mut rows: Vec<_> = inside.map(|&(at, row)| Row { offset: (at - first) as u32, ..row }).collect();
         let Some(site) = rows.iter().find_map(own_site) else { continue };
         if rows[0].offset > 0 {
-            rows.insert(0, Row { offset: 0, site: None, inlining: None, role: Role::Other });
+            rows.insert(0, Row { offset: 0, site: None, inlining: None, role: RowRole::Other });
         }
         let function = MappedFunction { start: start as u32, size: size as u32, site, rows };
         match sections.last_mut().filter(|section| section.index == index) {

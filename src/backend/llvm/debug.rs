@@ -17,8 +17,8 @@ use inkwell::llvm_sys::prelude::{LLVMContextRef, LLVMMetadataRef};
 use inkwell::module::{Linkage, Module};
 use inkwell::values::{AsValueRef, FunctionValue, GlobalValue, PointerValue};
 
-use super::debug_types::Types;
-use super::symbols::Symbols;
+use super::debug_types::DebugTypes;
+use super::symbols::DeclaredSymbols;
 use crate::unit::debug::{DIRECTORY, Global, PRODUCER, ScopeId, UnitDebug, Variable};
 use crate::unit::sites::{FileId, Lines, SiteId};
 use crate::unit::{Function, SlotId};
@@ -28,7 +28,7 @@ pub struct DebugInfo<'a, 'ctx> {
     builder: DebugInfoBuilder<'ctx>,
     compile_unit: LLVMMetadataRef,
     files: IndexVec<FileId, LLVMMetadataRef>,
-    types: Types<'a>,
+    types: DebugTypes<'a>,
     is_optimized: bool,
     lines: Option<&'a Lines<'a>>,
 }
@@ -43,7 +43,7 @@ impl<'a, 'ctx> DebugInfo<'a, 'ctx> {
         context: &'ctx Context,
         module: &Module<'ctx>,
         debug: Option<&'a UnitDebug>,
-        symbols: &Symbols,
+        symbols: &DeclaredSymbols,
         lines: Option<&'a Lines<'a>>,
     ) -> Self {
         let (is_optimized, name) = (symbols.is_optimized, [symbols.unit.name.clone()]);
@@ -66,7 +66,7 @@ impl<'a, 'ctx> DebugInfo<'a, 'ctx> {
             "",
         );
         let files = paths.iter().map(|path| builder.create_file(path, DIRECTORY).as_mut_ptr()).collect();
-        let types = Types::new(builder.as_mut_ptr(), debug.map_or(IndexSlice::new(&[][..]), |debug| &debug.types));
+        let types = DebugTypes::new(builder.as_mut_ptr(), debug.map_or(IndexSlice::new(&[][..]), |debug| &debug.types));
         let mut info =
             Self { context, builder, compile_unit: compile_unit.as_mut_ptr(), files, types, is_optimized, lines };
         for global in debug.iter().flat_map(|debug| &debug.globals) {
@@ -109,7 +109,7 @@ impl<'a, 'ctx> DebugInfo<'a, 'ctx> {
         entry: BasicBlock,
         function: &Function,
         slots: &IndexSlice<SlotId, [PointerValue]>,
-    ) -> Option<Scopes<'a>> {
+    ) -> Option<DebugScopes<'a>> {
         let (header, debug) = (function.site?, function.debug.as_ref());
         let (builder, file) = (self.builder.as_mut_ptr(), self.files[debug.map_or(FileId::new(0), |it| it.file)]);
         let (name, first_line) = (debug.map_or("", |debug| &debug.name), line(self.lines, header));
@@ -135,7 +135,7 @@ impl<'a, 'ctx> DebugInfo<'a, 'ctx> {
             LLVMSetSubprogram(target.as_value_ref(), subprogram);
             subprogram
         };
-        let mut scopes = Scopes {
+        let mut scopes = DebugScopes {
             context: self.context.raw(),
             lines: self.lines,
             header,
@@ -159,7 +159,7 @@ impl<'a, 'ctx> DebugInfo<'a, 'ctx> {
         &mut self,
         variable: &Variable,
         file: LLVMMetadataRef,
-        scopes: &Scopes,
+        scopes: &DebugScopes,
         slot: PointerValue,
         entry: BasicBlock,
     ) {
@@ -190,14 +190,14 @@ impl<'a, 'ctx> DebugInfo<'a, 'ctx> {
 }
 
 /// The scopes of one function.
-pub struct Scopes<'a> {
+pub struct DebugScopes<'a> {
     context: LLVMContextRef,
     lines: Option<&'a Lines<'a>>,
     header: SiteId,
     scopes: IndexVec<ScopeId, LLVMMetadataRef>,
 }
 
-impl Scopes<'_> {
+impl DebugScopes<'_> {
     pub fn move_to(&self, builder: &Builder, site: SiteId, scope: ScopeId) {
         // SAFETY: see the header.
         unsafe { LLVMSetCurrentDebugLocation2(builder.as_mut_ptr(), self.location(site, scope)) }

@@ -15,13 +15,13 @@ const DW_TAG_STRUCTURE_TYPE: u32 = 0x13;
 /// Where LLVM takes a scope, a file or a type, this is none.
 const NONE: LLVMMetadataRef = null_mut();
 
-pub struct Types<'a> {
+pub struct DebugTypes<'a> {
     builder: LLVMDIBuilderRef,
     types: &'a IndexSlice<DebugTypeId, [DebugType]>,
     described: IndexVec<DebugTypeId, Option<LLVMMetadataRef>>,
 }
 
-impl<'a> Types<'a> {
+impl<'a> DebugTypes<'a> {
     /// Every cycle passes through a record, so each record starts as a placeholder and is replaced in turn.
     pub fn new(builder: LLVMDIBuilderRef, types: &'a IndexSlice<DebugTypeId, [DebugType]>) -> Self {
         let mut this = Self { builder, types, described: index_vec![None; types.len()] };

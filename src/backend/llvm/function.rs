@@ -12,9 +12,9 @@ use inkwell::values::{
 };
 use inkwell::{AtomicOrdering, AtomicRMWBinOp, IntPredicate};
 
-use super::debug::{DebugInfo, Scopes};
+use super::debug::{DebugInfo, DebugScopes};
 use super::operators::{binary_opcode, conversion_opcode, predicates};
-use super::symbols::Symbols;
+use super::symbols::DeclaredSymbols;
 use super::types;
 use crate::backend::pieces;
 use crate::unit::slots;
@@ -34,7 +34,7 @@ const ORDERING: AtomicOrdering = AtomicOrdering::SequentiallyConsistent;
 
 pub fn translate<'ctx>(
     context: &'ctx Context,
-    symbols: &Symbols<'_, 'ctx>,
+    symbols: &DeclaredSymbols<'_, 'ctx>,
     debug: Option<&mut DebugInfo>,
     function: &Function,
 ) -> Result<()> {
@@ -49,7 +49,7 @@ pub fn translate<'ctx>(
             blocks[block] = Some(context.append_basic_block(target, name));
         }
     }
-    let mut body = Body {
+    let mut body = BodyTranslator {
         context,
         builder: context.create_builder(),
         symbols,
@@ -77,20 +77,20 @@ pub fn translate<'ctx>(
     Ok(())
 }
 
-struct Body<'a, 'ctx> {
+struct BodyTranslator<'a, 'ctx> {
     context: &'ctx Context,
     builder: Builder<'ctx>,
-    symbols: &'a Symbols<'a, 'ctx>,
+    symbols: &'a DeclaredSymbols<'a, 'ctx>,
     function: &'a Function,
     target: FunctionValue<'ctx>,
     blocks: IndexVec<BlockId, Option<BasicBlock<'ctx>>>,
     slots: IndexVec<SlotId, PointerValue<'ctx>>,
     /// A comparison is kept as an `i1`, and a call with two results as the pair.
     values: IndexVec<ValueId, Option<BasicValueEnum<'ctx>>>,
-    scopes: Option<Scopes<'a>>,
+    scopes: Option<DebugScopes<'a>>,
 }
 
-impl<'ctx> Body<'_, 'ctx> {
+impl<'ctx> BodyTranslator<'_, 'ctx> {
     fn allocate_slots(&mut self) -> Result<()> {
         for (slot, scalar) in self.function.slots.iter().zip(slots::variables(self.symbols.unit, self.function)) {
             let ty = match scalar {
@@ -274,7 +274,7 @@ impl<'ctx> Body<'_, 'ctx> {
     }
 
     /// The optimiser does best with the whole operation.
-    fn pieces(&self, size: u64) -> Option<impl Iterator<Item = pieces::Piece>> {
+    fn pieces(&self, size: u64) -> Option<impl Iterator<Item = pieces::Chunk>> {
         pieces::of(size).filter(|_| !self.symbols.is_optimized)
     }
 

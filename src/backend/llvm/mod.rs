@@ -26,18 +26,18 @@ use inkwell::module::{FlagBehavior, Linkage, Module};
 use inkwell::targets::{CodeModel, FileType, RelocMode, Target as LlvmTarget, TargetMachine, TargetTriple};
 use inkwell::types::BasicType;
 
-use super::{Cpu, Options, Output};
+use super::{CodegenOptions, Cpu, Output};
 use crate::target::{Architecture, Target};
 use crate::unit::sites::Lines;
 use crate::unit::{Scalar, Unit};
 use debug::DebugInfo;
 pub use library::{initialize, version};
-use symbols::Symbols;
+use symbols::DeclaredSymbols;
 
 /// LLVM recurses over chains of values and of types.
 const STACK_SIZE: usize = 256 << 20;
 
-pub fn compile(unit: &Unit, options: &Options, output: Output, lines: Option<&Lines>) -> Result<Vec<u8>> {
+pub fn compile(unit: &Unit, options: &CodegenOptions, output: Output, lines: Option<&Lines>) -> Result<Vec<u8>> {
     thread_local! {
         /// Making a machine costs as much as compiling a small module.
         static MACHINE: RefCell<Option<(MachineKind, TargetMachine)>> = const { RefCell::new(None) };
@@ -90,7 +90,7 @@ impl MachineKind {
 
 fn generate(
     unit: &Unit,
-    options: &Options,
+    options: &CodegenOptions,
     output: Output,
     lines: Option<&Lines>,
     machine: &TargetMachine,
@@ -142,11 +142,11 @@ fn translate<'ctx>(
     context: &'ctx Context,
     module: &Module<'ctx>,
     unit: &Unit,
-    options: &Options,
+    options: &CodegenOptions,
     is_mapped: bool,
     lines: Option<&Lines>,
 ) -> Result<()> {
-    let symbols = Symbols::declare(context, module, unit, options);
+    let symbols = DeclaredSymbols::declare(context, module, unit, options);
     let mut debug = (is_mapped || unit.debug.is_some()).then(|| {
         for (flag, value) in
             // Version 5 brings an index of names, and gdb then overlooks C objects, which have none.

@@ -5,7 +5,7 @@ use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::TargetMachine;
 
-use crate::backend::{Options, Pipeline};
+use crate::backend::{CodegenOptions, Passes};
 use crate::unit::{Instruction, Unit};
 
 // LLVM's own pipeline optimises each function in full before inlining it, and then again as part of each caller.
@@ -35,10 +35,10 @@ const UNROLL: &str = "vector-combine,loop-unroll<O2>";
 
 const FINISH: &str = "loop-mssa(licm),div-rem-pairs,simplifycfg";
 
-pub fn run(module: &Module, unit: &Unit, options: &Options, machine: &TargetMachine) -> Result<()> {
+pub fn run(module: &Module, unit: &Unit, options: &CodegenOptions, machine: &TargetMachine) -> Result<()> {
     let passes = match (options.passes, options.opt_level) {
         (_, 0) => return Ok(()),
-        (Pipeline::Fitted, 2) => fitted(unit),
+        (Passes::Fitted, 2) => fitted(unit),
         (_, level) => format!("default<O{level}>"),
     };
     let tuning = PassBuilderOptions::create();

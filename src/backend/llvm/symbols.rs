@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 
 use super::types::{self, Prototype};
 use super::{budget, table};
-use crate::backend::Options;
+use crate::backend::CodegenOptions;
 use crate::unit::{
     Callee, Contents, Data, Function, Instruction, Linkage, SignatureId, Symbol, SymbolId, Unit, ValueId, run_time,
 };
@@ -27,7 +27,7 @@ const SYNTHESISED: [&str; 16] = [
 
 const LLVM_MAX_NEAR_SIZE: u64 = 1 << 16;
 
-pub struct Symbols<'a, 'ctx> {
+pub struct DeclaredSymbols<'a, 'ctx> {
     pub unit: &'a Unit,
     pub is_optimized: bool,
     /// The calls that must not be inlined, each with the function that holds it.
@@ -37,8 +37,8 @@ pub struct Symbols<'a, 'ctx> {
     pub globals: IndexVec<SymbolId, GlobalValue<'ctx>>,
 }
 
-impl<'a, 'ctx> Symbols<'a, 'ctx> {
-    pub fn declare(context: &'ctx Context, module: &Module<'ctx>, unit: &'a Unit, options: &Options) -> Self {
+impl<'a, 'ctx> DeclaredSymbols<'a, 'ctx> {
+    pub fn declare(context: &'ctx Context, module: &Module<'ctx>, unit: &'a Unit, options: &CodegenOptions) -> Self {
         let prototypes = unit.signatures.iter().map(|signature| Prototype::new(context, signature)).collect();
         let is_optimized = options.opt_level > 0;
         let kept_calls = if is_optimized { budget::calls_to_keep(unit) } else { FxHashSet::default() };
@@ -122,7 +122,7 @@ impl<'a, 'ctx> Symbols<'a, 'ctx> {
         }
     }
 
-    fn describe_bodies(&self, context: &Context, options: &Options) {
+    fn describe_bodies(&self, context: &Context, options: &CodegenOptions) {
         let common = self.body_attributes(context, options);
         for function in self.unit.functions.iter().filter(|function| self.wants_body(function.symbol)) {
             let add = |attribute| self.function(function.symbol).add_attribute(AttributeLoc::Function, attribute);
@@ -145,7 +145,7 @@ impl<'a, 'ctx> Symbols<'a, 'ctx> {
         })
     }
 
-    fn body_attributes(&self, context: &Context, options: &Options) -> Vec<Attribute> {
+    fn body_attributes(&self, context: &Context, options: &CodegenOptions) -> Vec<Attribute> {
         const ASYNCHRONOUS_UNWIND_TABLE: u64 = 2;
         let mut attributes = vec![
             types::attribute(context, "uwtable", ASYNCHRONOUS_UNWIND_TABLE),

@@ -19,7 +19,7 @@ use crate::syntax::ast::DeclKind;
 pub fn names(
     pipeline: &Pipeline,
     objects: &[ForeignObject],
-    job: &link::Job,
+    job: &link::LinkJob,
     inputs: &mut Inputs,
 ) -> Option<FxHashSet<String>> {
     let defined: FxHashSet<_> = objects.iter().flat_map(|object| &object.symbols.defined).collect();

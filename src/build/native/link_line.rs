@@ -6,7 +6,7 @@ use index_vec::{IndexVec, index_vec};
 use crate::build::plan::{Plan, ProductKind};
 use crate::c_compiler::Settings;
 use crate::cache::Inputs;
-use crate::link::{Argument, Job};
+use crate::link::{Argument, LinkJob};
 use crate::project::{Package, PackageId};
 use crate::toolchain;
 
@@ -48,8 +48,8 @@ fn flags(package: &Package) -> Vec<Argument> {
 /// The folders of `search` and pkg-config come first, as their headers do. Then each package gives its flags, its
 /// libraries and pkg-config's words, before the packages that it depends on, as archives require. `LDFLAGS` follow
 /// the root's flags, and so override them.
-pub fn job(plan: &Plan, used: &[(PackageId, Settings)], mut from_environment: Vec<Argument>) -> Job {
-    let mut job = Job { base: plan.root().folder.clone(), ..Job::default() };
+pub fn job(plan: &Plan, used: &[(PackageId, Settings)], mut from_environment: Vec<Argument>) -> LinkJob {
+    let mut job = LinkJob { base: plan.root().folder.clone(), ..LinkJob::default() };
     job.scope = plan.remote.as_ref().map(|remote| remote.scope());
     let mut lines = Vec::new();
     for (id, settings) in used {

@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 pub use self::callbacks::exporter_in;
 use self::link_line::UserFlags;
 pub use self::sources::{ForeignObject, input_name};
-use self::sources::{Sources, compile_options};
+use self::sources::{NativeSources, compile_options};
 use super::pipeline::Pipeline;
 use super::timeline::Phase;
 use crate::c_compiler::Settings;
@@ -31,7 +31,7 @@ pub struct Native {
     pub headers: Vec<Option<Arc<Header>>>,
     pub objects: Vec<ForeignObject>,
     /// What the links of all products have in common.
-    pub link: link::Job,
+    pub link: link::LinkJob,
     /// The names that C sources need, and that neither they nor a library define. Only an export can.
     pub callbacks: FxHashSet<String>,
     /// Modules outside the graph that export some of those.
@@ -66,7 +66,7 @@ impl Native {
         // So is importing or including one of its headers, and its own sources may include another package's.
         let mut headers: Vec<_> =
             native.headers.iter().flatten().flat_map(|header| header.files()).map(Path::to_owned).collect();
-        let (mut sources, mut compiled) = (Sources::new(pipeline), 0);
+        let (mut sources, mut compiled) = (NativeSources::new(pipeline), 0);
         loop {
             let lenders = take_lenders(&plan.packages.raw, &mut unused, &headers);
             native.settings.extend(lenders.into_iter().filter_map(|id| resolve(id, &mut inputs)));

@@ -47,21 +47,21 @@ pub fn compile_options(pipeline: &Pipeline) -> c_compiler::CompileOptions {
     c_compiler::CompileOptions { opt_level: plan.opt_level, debug: plan.detail.debug, cpu: plan.cpu.clone() }
 }
 
-pub struct Sources<'a> {
+pub struct NativeSources<'a> {
     pipeline: &'a Pipeline<'a>,
     objects: Vec<ForeignObject>,
     /// For `compile_commands.json`.
     commands: Vec<Value>,
 }
 
-struct Source<'a> {
+struct NativeSource<'a> {
     name: String,
     path: PathBuf,
     package: PackageId,
     settings: &'a Settings,
 }
 
-impl<'a> Sources<'a> {
+impl<'a> NativeSources<'a> {
     pub fn new(pipeline: &'a Pipeline<'a>) -> Self {
         Self { pipeline, objects: Vec::new(), commands: Vec::new() }
     }
@@ -81,7 +81,7 @@ impl<'a> Sources<'a> {
             hides_symbols: has_library && plan.products.iter().all(is_library),
         };
         self.commands.extend(sources.iter().map(|source| compiler.compile_command(&source.path, source.settings)));
-        let object = |source: Source| {
+        let object = |source: NativeSource| {
             let shown = display_path(&source.path);
             let (mut headers, mut hidden_code) = (Vec::new(), None);
             let code =
@@ -100,7 +100,7 @@ impl<'a> Sources<'a> {
             let symbols = pipeline.accept(
                 link::symbols(&code.bytes, pipeline.plan.target).with_context(|| format!("cannot link `{shown}`")),
             )?;
-            let Source { name, path, package, .. } = source;
+            let NativeSource { name, path, package, .. } = source;
             Some((ForeignObject { name, path, package, symbols, code, hidden_code }, headers))
         };
         let (objects, headers): (Vec<_>, Vec<_>) = sources.into_par_iter().with_max_len(1).filter_map(object).unzip();
@@ -108,7 +108,7 @@ impl<'a> Sources<'a> {
         Some(headers.into_iter().flatten().collect())
     }
 
-    fn list<'s>(&self, id: PackageId, settings: &'s Settings, inputs: &mut Inputs) -> Vec<Source<'s>> {
+    fn list<'s>(&self, id: PackageId, settings: &'s Settings, inputs: &mut Inputs) -> Vec<NativeSource<'s>> {
         let (plan, package) = (self.pipeline.plan, &self.pipeline.plan.packages[id]);
         let paths =
             c_compiler::sources(package, inputs).map_err(|errors| self.pipeline.emit(errors)).unwrap_or_default();
@@ -118,7 +118,7 @@ impl<'a> Sources<'a> {
         let given = plan.foreign_inputs.iter().enumerate().filter(|_| id == PackageId::ROOT);
         let given = given.map(|(position, (before, path))| (input_name(*before, position), path.clone()));
         let all = paths.into_iter().map(|path| (name(&path), path)).chain(given);
-        all.map(|(name, path)| Source { name, path, package: id, settings }).collect()
+        all.map(|(name, path)| NativeSource { name, path, package: id, settings }).collect()
     }
 
     pub fn finish(self, inputs: &mut Inputs) -> Vec<ForeignObject> {
@@ -131,7 +131,7 @@ impl<'a> Sources<'a> {
     }
 }
 
-impl Source<'_> {
+impl NativeSource<'_> {
     fn compile(
         &self,
         pipeline: &Pipeline,

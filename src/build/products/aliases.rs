@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::assembly::Callbacks;
 use crate::analysis::Aliases;
 use crate::build::plan::{Product, ProductKind};
-use crate::build::records::Job;
+use crate::build::records::ModuleJob;
 use crate::build::stage::Stage;
 use crate::modules::{Found, ImportTarget, Inquiry, ModuleId, Namespace, library};
 use crate::syntax::ast::{DeclId, DeclKind};
@@ -107,8 +107,8 @@ impl<'a> Stage<'a> {
     }
 
     /// `printd` and `putchard`, where they are called and nothing else defines them.
-    pub fn runtime(&self, jobs: &[Job]) -> Option<Job> {
-        let calls = jobs.iter().filter_map(|job| self.record(job)).flat_map(|record| &record.facts.runtime_calls);
+    pub fn runtime(&self, jobs: &[ModuleJob]) -> Option<ModuleJob> {
+        let calls = jobs.iter().filter_map(|job| self.record(job)).flat_map(|record| &record.hooks.runtime_calls);
         let mut only: Vec<CompactString> = calls.cloned().collect();
         only.extend(self.native.needs().filter(|name| self.offers(library::RUNTIME, name, false)).map(Into::into));
         let aliases = || jobs.iter().filter_map(|job| job.aliases.as_ref()?.only.as_ref()).flatten();
@@ -116,6 +116,6 @@ impl<'a> Stage<'a> {
         only.sort();
         only.dedup();
         let aliases = (!only.is_empty()).then_some(Aliases { only: Some(only), ..Aliases::default() })?;
-        Some(Job { module: library::RUNTIME, aliases: Some(aliases), linking: Linking::Program })
+        Some(ModuleJob { module: library::RUNTIME, aliases: Some(aliases), linking: Linking::Program })
     }
 }

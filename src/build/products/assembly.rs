@@ -6,22 +6,22 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::build::native::ForeignObject;
 use crate::build::plan::Product;
-use crate::build::records::Job;
+use crate::build::records::ModuleJob;
 use crate::cache::Key;
 use crate::modules::ModuleId;
 
 /// One object of a product.
-pub struct Part<'a> {
+pub struct ProductPart<'a> {
     pub name: Cow<'a, str>,
     pub key: Key,
     /// For a module, how to make the object again, and which of its Units it is. Any other is at hand.
-    pub job: Option<(&'a Job, usize)>,
+    pub job: Option<(&'a ModuleJob, usize)>,
 }
 
 /// A product's modules, in the order in which their top-level code runs.
 pub struct Assembly<'p> {
     pub product: &'p Product,
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<ModuleJob>,
     pub(super) callbacks: Callbacks<'p>,
     /// Sources that only the package's other products use.
     pub(super) left_out: Vec<&'p ForeignObject>,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 
-use super::{Assembly, Part};
+use super::{Assembly, ProductPart};
 use crate::build::native::at_imports;
 use crate::build::plan::ProductKind;
 use crate::build::stage::Stage;
@@ -15,7 +15,7 @@ use crate::diagnostic::{Diagnostic, Excerpt, display_path};
 use crate::link::{self, Argument, LinkError};
 use crate::modules::{ImportTarget, Namespace};
 
-type Links = FxHashMap<OsString, link::Record>;
+type Links = FxHashMap<OsString, link::LinkRecord>;
 
 impl Stage<'_> {
     /// Compiles and links all that the plan asks for. Only the artifacts and tests of the outcome are filled in.
@@ -91,23 +91,33 @@ impl Stage<'_> {
         })
     }
 
-    fn link(&self, output: &Artifact, work_folder: PathBuf, parts: &[Part], record: &mut link::Record) -> Option<()> {
+    fn link(
+        &self,
+        output: &Artifact,
+        work_folder: PathBuf,
+        parts: &[ProductPart],
+        record: &mut link::LinkRecord,
+    ) -> Option<()> {
         let (pipeline, plan) = (self.pipeline, self.pipeline.plan);
         let kind = match output.kind {
-            ArtifactKind::StaticLibrary => link::Kind::Static,
-            ArtifactKind::SharedLibrary => link::Kind::Shared,
-            _ => link::Kind::Executable,
+            ArtifactKind::StaticLibrary => link::OutputKind::Static,
+            ArtifactKind::SharedLibrary => link::OutputKind::Shared,
+            _ => link::OutputKind::Executable,
         };
-        let job = link::Job {
+        let job = link::LinkJob {
             kind,
             output: output.path().into(),
             work_folder: work_folder.join(format!("{kind:?}").to_lowercase()),
-            objects: parts.iter().map(|part| link::Object { name: part.name.to_string(), key: part.key }).collect(),
+            objects: parts
+                .iter()
+                .map(|part| link::InputObject { name: part.name.to_string(), key: part.key })
+                .collect(),
             ..self.native.link.clone()
         };
         pipeline.accept(plan.folder.iter().try_for_each(|folder| folder.claim(output.path())))?;
         let changed = plan.explain.then(|| record.inputs().first_change()).flatten();
-        let fetch = |object: &link::Object| self.bytes(&parts[parts.partition_point(|part| *part.name < *object.name)]);
+        let fetch =
+            |object: &link::InputObject| self.bytes(&parts[parts.partition_point(|part| *part.name < *object.name)]);
         let result = link::link(&job, pipeline.accept(pipeline.toolchain())?, record, &fetch);
         pipeline.inputs.lock().extend(record.inputs());
         if result.map_err(|error| pipeline.emit(self.link_errors(error))).ok()? {

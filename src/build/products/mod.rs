@@ -7,4 +7,4 @@ mod linking;
 mod parts;
 mod start;
 
-pub use assembly::{Assembly, Part};
+pub use assembly::{Assembly, ProductPart};

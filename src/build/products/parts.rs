@@ -6,11 +6,11 @@ use anyhow::Context;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::assembly::{Assembly, Part};
+use super::assembly::{Assembly, ProductPart};
 use crate::build::TestCase;
 use crate::build::objects::Order;
 use crate::build::plan::{Product, ProductKind};
-use crate::build::records::{Job, Record};
+use crate::build::records::{ModuleJob, ModuleRecord};
 use crate::build::stage::Stage;
 use crate::c_compiler::CompiledObject;
 use crate::c_headers::Header;
@@ -25,7 +25,7 @@ impl<'a> Stage<'a> {
     pub fn compile_products(&mut self) -> Vec<Assembly<'a>> {
         let mut assemblies: Vec<_> =
             self.pipeline.plan.products.iter().map(|product| self.assembly(product, &[])).collect();
-        let jobs: IndexSet<&Job, FxBuildHasher> = assemblies.iter().flat_map(|assembly| &assembly.jobs).collect();
+        let jobs: IndexSet<&ModuleJob, FxBuildHasher> = assemblies.iter().flat_map(|assembly| &assembly.jobs).collect();
         self.compile(&Vec::from_iter(jobs.into_iter().cloned()));
         for assembly in assemblies.iter_mut().filter(|_| !self.pipeline.has_failed()) {
             self.add_called_modules(assembly);
@@ -35,7 +35,7 @@ impl<'a> Stage<'a> {
         }
         let covered: FxHashSet<_> = assemblies.iter().flat_map(|it| &it.jobs).map(|job| job.module).collect();
         let others = self.names.graph.files().map(|(module, _)| module).filter(|module| !covered.contains(module));
-        self.compile(&Vec::from_iter(others.map(Job::from)));
+        self.compile(&Vec::from_iter(others.map(ModuleJob::from)));
         assemblies
     }
 
@@ -47,7 +47,7 @@ impl<'a> Stage<'a> {
         let callbacks = self.callbacks(product, &modules);
         let mut aliases = self.aliases(product, &modules, &callbacks);
         let jobs =
-            modules.into_iter().map(|module| Job { aliases: aliases.remove(&module), ..module.into() }).collect();
+            modules.into_iter().map(|module| ModuleJob { aliases: aliases.remove(&module), ..module.into() }).collect();
         Assembly { product, jobs, callbacks, left_out: Vec::new() }
     }
 
@@ -68,12 +68,12 @@ impl<'a> Stage<'a> {
         Some(())
     }
 
-    pub fn record(&self, job: &Job) -> Option<&Record> {
+    pub fn record(&self, job: &ModuleJob) -> Option<&ModuleRecord> {
         self.records.get(&job.key(self.names))
     }
 
     /// The objects of `jobs`, and those that they need to reach what C's headers define.
-    pub fn module_parts<'j>(&self, jobs: &'j [Job]) -> Option<Vec<Part<'j>>>
+    pub fn module_parts<'j>(&self, jobs: &'j [ModuleJob]) -> Option<Vec<ProductPart<'j>>>
     where
         'a: 'j,
     {
@@ -84,7 +84,7 @@ impl<'a> Stage<'a> {
             let record = self.record(job)?;
             let name = graph[job.module].identity.name.as_str();
             for (at, (&key, table)) in record.objects.as_ref()?.iter().zip(&record.sites).enumerate() {
-                parts.push(Part {
+                parts.push(ProductPart {
                     name: if at == 0 { name.into() } else { format!("{name} {at}").into() },
                     key: self.pipeline.accept(self.placed_key(key, job.module, table))?,
                     job: Some((job, at)),
@@ -115,16 +115,20 @@ impl<'a> Stage<'a> {
         groups.into_iter().map(compile).collect()
     }
 
-    fn part_at_hand(&self, name: String, key: Key, bytes: Vec<u8>) -> Part<'static> {
+    fn part_at_hand(&self, name: String, key: Key, bytes: Vec<u8>) -> ProductPart<'static> {
         self.objects.keep(key, bytes);
-        Part { name: name.into(), key, job: None }
+        ProductPart { name: name.into(), key, job: None }
     }
 
-    pub fn run_time_part(&self) -> Option<Part<'static>> {
-        Some(Part { name: "run time".into(), key: self.run_time(self.pipeline.plan.codegen.as_ref()?)?, job: None })
+    pub fn run_time_part(&self) -> Option<ProductPart<'static>> {
+        Some(ProductPart {
+            name: "run time".into(),
+            key: self.run_time(self.pipeline.plan.codegen.as_ref()?)?,
+            job: None,
+        })
     }
 
-    fn generated_part(&self, name: String, unit: &Unit) -> Option<Part<'static>> {
+    fn generated_part(&self, name: String, unit: &Unit) -> Option<ProductPart<'static>> {
         let options = self.pipeline.plan.codegen.as_ref()?;
         // It runs once, so it is not worth optimising, or starting LLVM for.
         let options = crate::build::plan::unoptimised(options);
@@ -134,11 +138,11 @@ impl<'a> Stage<'a> {
             let key = order.key;
             self.objects.obtain(order).map(|_| key)
         };
-        Some(Part { name: name.into(), key: self.pipeline.accept(obtain())?, job: None })
+        Some(ProductPart { name: name.into(), key: self.pipeline.accept(obtain())?, job: None })
     }
 
     /// Every object of a product, sorted by name. `None` once the reason is reported.
-    pub fn parts<'j>(&self, assembly: &'j Assembly, tests: &mut Vec<TestCase>) -> Option<Vec<Part<'j>>>
+    pub fn parts<'j>(&self, assembly: &'j Assembly, tests: &mut Vec<TestCase>) -> Option<Vec<ProductPart<'j>>>
     where
         'a: 'j,
     {
@@ -164,7 +168,7 @@ impl<'a> Stage<'a> {
         Some(parts)
     }
 
-    pub fn bytes(&self, part: &Part) -> anyhow::Result<Vec<u8>> {
+    pub fn bytes(&self, part: &ProductPart) -> anyhow::Result<Vec<u8>> {
         let lost = || format!("the object `{}` is lost", part.name);
         let Some((job, at)) = part.job else { return self.objects.get(part.key).with_context(lost) };
         let record = self.record(job).with_context(lost)?;

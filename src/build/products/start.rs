@@ -21,14 +21,14 @@ impl Stage<'_> {
         tests: &mut Vec<TestCase>,
     ) -> Option<Vec<(String, Unit)>> {
         let graph = self.names.graph;
-        let facts: FxHashMap<_, _> =
-            jobs.iter().filter_map(|job| Some((job.module, &self.record(job)?.facts))).collect();
-        let initialiser = |module: ModuleId| facts.get(&module)?.initialiser.as_deref();
+        let hooks: FxHashMap<_, _> =
+            jobs.iter().filter_map(|job| Some((job.module, &self.record(job)?.hooks))).collect();
+        let initialiser = |module: ModuleId| hooks.get(&module)?.initialiser.as_deref();
         let initialisers: Vec<_> = jobs.iter().filter_map(|job| initialiser(job.module)).collect();
         let entries: IndexSet<_> = graph.entries[product.entries.clone()].iter().copied().collect();
         let entry = |unit| Some(vec![("entry".to_owned(), unit)]);
         let mains: Vec<_> =
-            entries.iter().filter_map(|module| Some((*module, facts.get(module)?.main.as_ref()?))).collect();
+            entries.iter().filter_map(|module| Some((*module, hooks.get(module)?.main.as_ref()?))).collect();
         match product.kind {
             ProductKind::Library { .. } => return entry(entry::constructor(&initialisers, true)),
             ProductKind::Script => {
@@ -36,16 +36,16 @@ impl Stage<'_> {
             }
             ProductKind::Tests { programs_start } => {
                 let numbers: FxHashMap<_, _> = jobs.iter().map(|job| job.module).zip(0..).collect();
-                let modules = jobs.iter().map(|job| starters::Module {
+                let modules = jobs.iter().map(|job| starters::StartingModule {
                     initialiser: initialiser(job.module),
                     imports: graph[job.module].imported().filter_map(|import| numbers.get(&import).copied()).collect(),
                 });
                 let starters = Starters::new(modules.collect());
                 let mut cases = Vec::new();
                 for &module in &entries {
-                    let facts = facts.get(&module)?;
-                    let program = facts.main.iter().filter(|_| graph.entries[programs_start..].contains(&module));
-                    for function in facts.tests.iter().chain(program) {
+                    let hooks = hooks.get(&module)?;
+                    let program = hooks.main.iter().filter(|_| graph.entries[programs_start..].contains(&module));
+                    for function in hooks.tests.iter().chain(program) {
                         let initialisers = callbacks.with(module).filter_map(|it| starters.of(numbers[&it])).collect();
                         cases.push(Start { initialisers, function: Some(function) });
                         let function = (function.name != "main").then(|| function.name.to_string());

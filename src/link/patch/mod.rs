@@ -20,10 +20,10 @@ use object::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Job;
+use super::LinkJob;
 use crate::link::elf::Elf;
 use frames::Frames;
-use tables::Table;
+use tables::SiteSection;
 
 use crate::target::{Architecture, Target};
 
@@ -34,21 +34,25 @@ type FieldBase = (SymbolIndex, RelocationFlags, i64);
 type Write = (u64, Vec<u8>);
 
 /// Writes the job's draft from its last output. Each edit is an object's old and new bytes.
-pub fn write_draft(job: &Job, target: Target, edits: &[(Vec<u8>, Vec<u8>)]) -> Option<()> {
+pub fn write_draft(job: &LinkJob, target: Target, edits: &[(Vec<u8>, Vec<u8>)]) -> Option<()> {
     // Here and below, a relocation fills a whole field, where others have it fill bits of an instruction.
     let Architecture::X86_64 = target.architecture();
     let reader = ReadCache::new(File::open(&job.output).ok()?);
     let executable = Elf::parse(&reader).ok()?;
     let mut writes = Vec::new();
     for (old, new) in edits {
-        writes.extend(writes_for(&executable, &Code::parse(old)?, &Code::parse(new)?)?);
+        writes.extend(writes_for(&executable, &PatchableObject::parse(old)?, &PatchableObject::parse(new)?)?);
     }
     std::fs::copy(&job.output, job.draft()).ok()?;
     let draft = File::options().write(true).open(job.draft()).ok()?;
     writes.iter().try_for_each(|(offset, bytes)| draft.write_all_at(bytes, *offset)).ok()
 }
 
-fn writes_for<'a, R: ReadRef<'a>>(executable: &Elf<'a, R>, old: &Code, new: &Code) -> Option<Vec<Write>> {
+fn writes_for<'a, R: ReadRef<'a>>(
+    executable: &Elf<'a, R>,
+    old: &PatchableObject,
+    new: &PatchableObject,
+) -> Option<Vec<Write>> {
     let (moved, differs) = (old.moved_symbols(new)?, |name: &str| old.contents(name) != new.contents(name));
     let text = executable.section_by_name(".text")?;
     let address = old.address_in(executable)?;
@@ -62,7 +66,7 @@ fn writes_for<'a, R: ReadRef<'a>>(executable: &Elf<'a, R>, old: &Code, new: &Cod
         writes.push((offset, new.relocated(&distances)?));
     }
     for name in tables::NAMES.into_iter().filter(|name| differs(name)) {
-        let [old, new] = [old, new].map(|code| Table::parse(&code.file, name, code.section));
+        let [old, new] = [old, new].map(|code| SiteSection::parse(&code.file, name, code.section));
         writes.push(old?.replace(&new?, executable, address)?);
     }
     if differs(".eh_frame") {
@@ -84,7 +88,7 @@ fn writes_for<'a, R: ReadRef<'a>>(executable: &Elf<'a, R>, old: &Code, new: &Cod
     Some(writes)
 }
 
-struct Code<'data> {
+struct PatchableObject<'data> {
     file: Elf<'data>,
     section: SectionIndex,
     bytes: &'data [u8],
@@ -92,9 +96,9 @@ struct Code<'data> {
     fields: Option<Vec<(usize, FieldBase)>>,
 }
 
-type Symbol<'data, 'file> = ElfSymbol64<'data, 'file, LittleEndian>;
+type ElfSymbol<'data, 'file> = ElfSymbol64<'data, 'file, LittleEndian>;
 
-impl<'data> Code<'data> {
+impl<'data> PatchableObject<'data> {
     fn parse(object: &'data [u8]) -> Option<Self> {
         let file = Elf::parse(object).ok()?;
         let text = file.section_by_name(".text")?;
@@ -132,11 +136,11 @@ impl<'data> Code<'data> {
     }
 
     /// The symbols whose place or size differs in `new`, provided that only the symbol table can tell.
-    fn moved_symbols<'a>(&'a self, new: &'a Self) -> Option<Vec<(Symbol<'data, 'a>, Symbol<'data, 'a>)>> {
+    fn moved_symbols<'a>(&'a self, new: &'a Self) -> Option<Vec<(ElfSymbol<'data, 'a>, ElfSymbol<'data, 'a>)>> {
         (self.outline() == new.outline()).then_some(())?;
         let relocations = self.file.sections().flat_map(|section| section.relocations());
         let referenced: FxHashSet<_> = relocations.map(|(_, relocation)| relocation.target()).collect();
-        let is_unnoticed = |(before, after): &(Symbol, Symbol)| {
+        let is_unnoticed = |(before, after): &(ElfSymbol, ElfSymbol)| {
             let may_move = before.is_local() && !referenced.contains(&RelocationTarget::Symbol(before.index()));
             // The table for the dynamic linker repeats sizes, and of two weak symbols one is left out.
             let may_resize = before.scope() != object::SymbolScope::Dynamic && !before.is_weak();
@@ -151,7 +155,7 @@ impl<'data> Code<'data> {
 
     /// Where the code starts, going by a function whose name the executable has just once.
     fn address_in<'a, R: ReadRef<'a>>(&self, executable: &Elf<'a, R>) -> Option<u64> {
-        let is_anchor = |it: &Symbol| it.section_index() == Some(self.section) && it.is_global() && !it.is_weak();
+        let is_anchor = |it: &ElfSymbol| it.section_index() == Some(self.section) && it.is_global() && !it.is_weak();
         let anchor = self.file.symbols().find(is_anchor)?;
         let name = anchor.name_bytes().ok()?;
         let mut namesakes = executable.symbols().filter(|it| it.size() == anchor.size() && it.name_bytes() == Ok(name));

@@ -34,7 +34,7 @@ pub enum DeclKind {
     Alias(ExprId),
     Record(Record),
     Enum(Vec<EnumMember>),
-    Trait(Vec<(Span, Header)>),
+    Trait(Vec<(Span, FunctionHeader)>),
     /// Its `name` is the word `impl`.
     Impl {
         of: ExprId,
@@ -47,7 +47,7 @@ pub enum DeclKind {
 }
 
 pub struct Function {
-    pub header: Header,
+    pub header: FunctionHeader,
     /// `None` for an `extern def`.
     pub body: Option<Body>,
     /// The class or `impl` of a method.
@@ -79,7 +79,7 @@ pub struct Borrowable {
     pub mentions: Vec<Span>,
 }
 
-pub struct Header {
+pub struct FunctionHeader {
     pub parameters: Vec<Field>,
     pub result: Option<ExprId>,
     pub is_variadic: bool,

@@ -3,8 +3,8 @@
 use super::cursor::{Dialect, Parser};
 use crate::diagnostic::Span;
 use crate::syntax::ast::{
-    Body, Decl, DeclId, DeclKind, EnumMember, ExprKind, Field, Function, Generic, Header, Item, ItemKind, Record,
-    RecordKind,
+    Body, Decl, DeclId, DeclKind, EnumMember, ExprKind, Field, Function, FunctionHeader, Generic, Item, ItemKind,
+    Record, RecordKind,
 };
 use crate::syntax::borrowable::borrowable;
 use crate::syntax::digest::Digest;
@@ -97,7 +97,7 @@ impl Parser<'_> {
     }
 
     /// `'(' list(field)? ')' ('->' type)?`
-    fn header(&mut self, may_be_variadic: bool) -> Header {
+    fn header(&mut self, may_be_variadic: bool) -> FunctionHeader {
         let start = self.token().span;
         let mut parameters = Vec::new();
         let is_variadic = self.parameter_list(|this| {
@@ -111,7 +111,7 @@ impl Parser<'_> {
         if is_variadic && !may_be_variadic {
             self.report(self.since(start), "only an `extern def` may end in `...`");
         }
-        Header { parameters, result: self.eat(K::Arrow).then(|| self.ty()), is_variadic }
+        FunctionHeader { parameters, result: self.eat(K::Arrow).then(|| self.ty()), is_variadic }
     }
 
     fn function(&mut self, owner: Option<Owner>, is_private: bool) -> DeclId {

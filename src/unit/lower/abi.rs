@@ -17,13 +17,13 @@ use crate::types::{self, RecordOrigin, Type, TypeId, Types};
 use crate::unit::{Extension, Layout, Parameter, Scalar, Signature};
 
 /// An eightbyte, with its offset.
-pub type Piece = (i32, Scalar);
+pub type Eightbyte = (i32, Scalar);
 
 #[derive(Clone)]
 pub enum Passing {
     Scalar(Scalar),
     /// No pieces for `None`, or for something of size 0.
-    Pieces(SmallVec<[Piece; 2]>),
+    Pieces(SmallVec<[Eightbyte; 2]>),
     Memory,
 }
 

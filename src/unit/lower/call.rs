@@ -3,7 +3,7 @@
 use compact_str::{CompactString, format_compact};
 use smallvec::SmallVec;
 
-use super::abi::{Convention, Passing, Piece};
+use super::abi::{Convention, Eightbyte, Passing};
 use super::state::{FunctionLowering, Lowering};
 use crate::elaborate::program::{FunctionId, LocalId, NodeId, NodeKind};
 use crate::types::{Signature, TypeId};
@@ -148,13 +148,13 @@ impl FunctionLowering<'_, '_> {
     }
 
     /// Whether the last piece is wider than what is left of the value, as for 3 bytes in an `I32`.
-    fn overhangs(&self, ty: TypeId, pieces: &[Piece]) -> bool {
+    fn overhangs(&self, ty: TypeId, pieces: &[Eightbyte]) -> bool {
         pieces
             .last()
             .is_some_and(|&(offset, scalar)| offset as u64 + u64::from(scalar.size()) > self.unit.abi.layout(ty).size)
     }
 
-    fn load_pieces(&mut self, node: NodeId, pieces: &[Piece], out: &mut Values) {
+    fn load_pieces(&mut self, node: NodeId, pieces: &[Eightbyte], out: &mut Values) {
         let ty = self.ty(node);
         let address = if self.overhangs(ty, pieces) || self.is_volatile(node) {
             let copy = self.code.temporary(self.unit.abi.padded(ty));
@@ -163,13 +163,13 @@ impl FunctionLowering<'_, '_> {
         } else {
             self.address(node)
         };
-        let load = |&(offset, scalar): &Piece| {
+        let load = |&(offset, scalar): &Eightbyte| {
             self.code.emit(Instruction::Load(scalar, Address { offset: address.offset + offset, ..address }))
         };
         out.extend(pieces.iter().map(load));
     }
 
-    fn store_pieces(&mut self, destination: Address, ty: TypeId, pieces: &[Piece], values: &[ValueId]) {
+    fn store_pieces(&mut self, destination: Address, ty: TypeId, pieces: &[Eightbyte], values: &[ValueId]) {
         let address =
             if self.overhangs(ty, pieces) { self.code.temporary(self.unit.abi.padded(ty)) } else { destination };
         for (&(offset, _), &value) in pieces.iter().zip(values) {

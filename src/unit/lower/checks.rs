@@ -7,7 +7,7 @@ use crate::unit::run_time::{self, STOP, STOP_CAST};
 use crate::unit::{BinaryOp, Comparison, Conversion, Instruction, Scalar, ValueId};
 
 /// A node, with its value.
-type Operand = (NodeId, ValueId);
+type ValuedNode = (NodeId, ValueId);
 
 impl FunctionLowering<'_, '_> {
     /// If the element's index may be out of range, how many indices are allowed.
@@ -16,7 +16,7 @@ impl FunctionLowering<'_, '_> {
         limit.filter(|&limit| self.unit.has_checks && !self.ranges.of(index).is_within(0, i128::from(limit) - 1))
     }
 
-    pub fn check_index(&mut self, element: NodeId, index: Operand, limit: u64) {
+    pub fn check_index(&mut self, element: NodeId, index: ValuedNode, limit: u64) {
         let NodeKind::Element { base, .. } = *self.kind(element) else { return };
         let Type::Array(_, length) = self.unit.program.types[self.ty(base)] else { return };
         let holds = self.compare(Comparison::Below, index, limit);
@@ -24,7 +24,7 @@ impl FunctionLowering<'_, '_> {
         self.stop_unless(holds, |this| this.stop(this.start_of(element), &message(), index));
     }
 
-    pub fn check_division(&mut self, at: NodeId, dividend: Operand, divisor: Operand) {
+    pub fn check_division(&mut self, at: NodeId, dividend: ValuedNode, divisor: ValuedNode) {
         let ty = self.ty(at);
         let Some(integer) = self.unit.program.types.integer(ty).filter(|_| self.unit.has_checks) else { return };
         let divisors = self.ranges.of(divisor.0);
@@ -43,7 +43,7 @@ impl FunctionLowering<'_, '_> {
     }
 
     /// The count still has its own type.
-    pub fn check_shift(&mut self, at: NodeId, count: Operand) {
+    pub fn check_shift(&mut self, at: NodeId, count: ValuedNode) {
         let bits = 8 * self.scalar(at).size();
         if self.unit.has_checks && !self.ranges.of(count.0).is_within(0, i128::from(bits) - 1) {
             let holds = self.compare(Comparison::Below, count, bits.into());
@@ -54,7 +54,7 @@ impl FunctionLowering<'_, '_> {
     }
 
     /// Of a float to the integer type `to`.
-    pub fn check_cast(&mut self, at: NodeId, (operand, value): Operand, to: TypeId) {
+    pub fn check_cast(&mut self, at: NodeId, (operand, value): ValuedNode, to: TypeId) {
         let Some(integer) = self.unit.program.types.integer(to).filter(|_| self.unit.has_checks) else { return };
         let scalar = self.scalar(operand);
         let is_narrow = scalar == Scalar::F32;
@@ -76,7 +76,7 @@ impl FunctionLowering<'_, '_> {
     }
 
     /// For the value that no arm of a full `switch` takes.
-    pub fn stop_at_stray_value(&mut self, header: u32, subject: Operand) {
+    pub fn stop_at_stray_value(&mut self, header: u32, subject: ValuedNode) {
         let name = self.unit.program.types.name(self.ty(subject.0));
         self.stop(header, &format!("this `switch` met %ld, which is no member of `{name}`"), subject);
     }
@@ -89,7 +89,7 @@ impl FunctionLowering<'_, '_> {
         if self.is_signed(ty) { "%ld" } else { "%lu" }
     }
 
-    fn compare(&mut self, comparison: Comparison, (node, value): Operand, bits: u64) -> ValueId {
+    fn compare(&mut self, comparison: Comparison, (node, value): ValuedNode, bits: u64) -> ValueId {
         let constant = self.code.constant(self.scalar(node), bits);
         self.code.emit(Instruction::Compare(comparison, value, constant))
     }
@@ -102,7 +102,7 @@ impl FunctionLowering<'_, '_> {
         self.code.start(then);
     }
 
-    fn stop(&mut self, offset: u32, format: &str, (node, value): Operand) {
+    fn stop(&mut self, offset: u32, format: &str, (node, value): ValuedNode) {
         self.position_call(offset);
         let value = self.resize(value, self.scalar(node), Scalar::I64, self.is_signed(self.ty(node)));
         let format = self.text(format);

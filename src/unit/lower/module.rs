@@ -10,7 +10,7 @@ use super::state::{DebugTables, Lowering};
 use crate::elaborate::program::{FunctionId, Program};
 use crate::modules::{Detail, library};
 use crate::unit::builder::UnitBuilder;
-use crate::unit::entry::{self, EntryPoint, Facts, Start};
+use crate::unit::entry::{self, EntryPoint, ModuleHooks, Start};
 use crate::unit::linkage::{LinkName, LinkageTable};
 use crate::unit::sites::{SiteFile, SiteTable, SiteTableBuilder};
 use crate::unit::{Linkage, SymbolId, Unit, run_time};
@@ -20,11 +20,11 @@ pub struct Lowered {
     pub units: Vec<Unit>,
     /// One for each Unit.
     pub sites: Vec<SiteTable>,
-    pub facts: Facts,
+    pub hooks: ModuleHooks,
 }
 
 pub fn lower(program: &Program, table: &LinkageTable, detail: Detail, has_checks: bool) -> Lowered {
-    let mut lowered = Lowered { units: Vec::new(), sites: Vec::new(), facts: Facts::default() };
+    let mut lowered = Lowered { units: Vec::new(), sites: Vec::new(), hooks: ModuleHooks::default() };
     for index in 0..table.unit_count {
         let lowering = Lowering {
             program,
@@ -41,7 +41,7 @@ pub fn lower(program: &Program, table: &LinkageTable, detail: Detail, has_checks
             sites: SiteTableBuilder::default(),
             debug: detail.debug.then(|| DebugTables::new(&program.home)),
         };
-        let (unit, sites) = lowering.run(&mut lowered.facts);
+        let (unit, sites) = lowering.run(&mut lowered.hooks);
         lowered.units.push(unit);
         lowered.sites.push(sites);
     }
@@ -49,7 +49,7 @@ pub fn lower(program: &Program, table: &LinkageTable, detail: Detail, has_checks
 }
 
 impl Lowering<'_> {
-    fn run(mut self, facts: &mut Facts) -> (Unit, SiteTable) {
+    fn run(mut self, hooks: &mut ModuleHooks) -> (Unit, SiteTable) {
         self.sites.file(SiteFile::Own);
         let (program, table, index) = (self.program, self.table, self.index);
         let is_here = |link: &Option<LinkName>| link.as_ref().is_some_and(|link| link.unit == Some(index));
@@ -59,21 +59,21 @@ impl Lowering<'_> {
         for &id in program.own_functions.iter().chain(&program.initialiser).filter(|&&id| is_here(&table.functions[id]))
         {
             let symbol = self.function_symbol(id);
-            self.note_entry_point(id, symbol, facts);
+            self.note_entry_point(id, symbol, hooks);
         }
         self.add_aliases();
         while let Some((function, symbol)) = self.waiting.pop_front() {
             self.function(function, symbol);
         }
         let foreign = self.builder.unit.symbols.iter().filter(|symbol| symbol.linkage == Linkage::Foreign);
-        facts
+        hooks
             .runtime_calls
             .extend(foreign.map(|it| &it.name).filter(|name| library::is_runtime_function(name)).cloned());
         if table.starts_itself {
             let initialiser = program.initialiser.map(|function| self.function_symbol(function));
             self.builder.unit.constructors.extend(initialiser);
-            if facts.main.is_some() {
-                entry::add_main(&mut self.builder, &Start { initialisers: Vec::new(), function: facts.main.as_ref() });
+            if hooks.main.is_some() {
+                entry::add_main(&mut self.builder, &Start { initialisers: Vec::new(), function: hooks.main.as_ref() });
             }
         }
         let mut unit = Unit { debug: self.debug.map(|tables| tables.unit), ..self.builder.unit };
@@ -81,7 +81,7 @@ impl Lowering<'_> {
         (unit, self.sites.finish())
     }
 
-    fn note_entry_point(&self, id: FunctionId, symbol: SymbolId, facts: &mut Facts) {
+    fn note_entry_point(&self, id: FunctionId, symbol: SymbolId, hooks: &mut ModuleHooks) {
         let (program, function, unit) = (self.program, &self.program.functions[id], &self.builder.unit);
         let symbol = &unit.symbols[symbol];
         let entry_point = || EntryPoint {
@@ -90,11 +90,11 @@ impl Lowering<'_> {
             signature: symbol.signature.map(|id| unit.signatures[id].clone()).unwrap_or_default(),
         };
         if program.initialiser == Some(id) {
-            facts.initialiser = Some(symbol.name.clone());
+            hooks.initialiser = Some(symbol.name.clone());
         } else if program.main == Some(id) {
-            facts.main = Some(entry_point());
+            hooks.main = Some(entry_point());
         } else if self.table.tests.contains(&id) {
-            facts.tests.push(entry_point());
+            hooks.tests.push(entry_point());
         }
     }
 }
