@@ -31,8 +31,8 @@ mod jit;
 mod link;
 
 // What runs them.
-mod build;
 mod cli;
+mod engine;
 mod repl;
 mod testing;
 mod views;

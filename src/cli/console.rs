@@ -11,8 +11,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::progress::Progress;
-use crate::build::{Event, Explanation, Goal, Outcome, Request, Work};
 use crate::diagnostic::{Diagnostic, counted, display_path};
+use crate::engine::{Event, Explanation, Goal, Outcome, Request, Work};
 
 pub const STEP: Style = AnsiColor::Green.on_default().bold();
 /// For what is still going on.

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use parking_lot::Mutex;
 
 use super::console::Console;
-use crate::build::{Parallelism, Workers};
 use crate::diagnostic::Diagnostic;
+use crate::engine::{Parallelism, Workers};
 
 /// What a command needs besides its own options.
 pub struct CommandContext {

@@ -11,8 +11,8 @@ use clap::{ArgMatches, Args, ColorChoice, CommandFactory, FromArgMatches, Parser
 use super::console::{self, Console, STEP, WAIT};
 use super::context::{CommandContext, CommandResult, Failure};
 use super::{cache, graph, packages, project, single, test, watch};
-use crate::build::{self, BuildFolder, Goal, Parallelism};
 use crate::diagnostic::{Diagnostic, counted};
+use crate::engine::{self, BuildFolder, Goal, Parallelism};
 
 const STYLES: Styles =
     Styles::styled().header(STEP).usage(STEP).literal(WAIT).placeholder(anstyle::AnsiColor::Cyan.on_default());
@@ -211,7 +211,7 @@ impl Command {
                 console::print(&script)?;
             }
             Self::CompileUnit { request, object } => {
-                let bytes = build::compile_request(&fs_err::read(request).map_err(anyhow::Error::from)?)?;
+                let bytes = engine::compile_request(&fs_err::read(request).map_err(anyhow::Error::from)?)?;
                 fs_err::write(object, bytes).map_err(anyhow::Error::from)?;
             }
         }

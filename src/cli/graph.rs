@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use super::console;
 use super::context::{CommandContext, CommandResult};
 use super::project::Selection;
-use crate::build::Session;
+use crate::engine::Session;
 use crate::views::graph::Imports;
 
 /// Show which module imports which

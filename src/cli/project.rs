@@ -7,8 +7,8 @@ use std::process::{Command, ExitCode};
 use clap::{Args, ValueHint};
 
 use super::context::{CommandContext, CommandResult};
-use crate::build::{BuildFolder, Goal, Outcome, Request, Session};
 use crate::diagnostic::{Diagnostic, display_path};
+use crate::engine::{BuildFolder, Goal, Outcome, Request, Session};
 use crate::project::LoadOptions;
 use crate::views::timings;
 
@@ -99,7 +99,7 @@ fn write_timings(request: &Request, outcome: &Outcome) -> anyhow::Result<PathBuf
 
 /// Builds, reports the outcome, and only then spends time on saving the state.
 pub(super) fn build_once(mut session: Session, context: &CommandContext) -> Outcome {
-    let report = &|event: crate::build::Event| context.console.event(event);
+    let report = &|event: crate::engine::Event| context.console.event(event);
     let outcome = session.build(report);
     conclude(&session.request, &outcome, context);
     session.save(report);

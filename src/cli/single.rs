@@ -9,8 +9,8 @@ use clap::Args;
 
 use super::console;
 use super::context::{CommandContext, CommandResult};
-use crate::build::{Emit, Event, Single};
 use crate::diagnostic::{Diagnostic, display_path};
+use crate::engine::{Emit, Event, Single};
 use crate::project::BackendChoice;
 use crate::repl;
 use crate::target::Target;

@@ -8,8 +8,8 @@ use clap::Args;
 use super::console::{self, Console};
 use super::context::{CommandContext, CommandResult};
 use super::project::{BuildOptions, build_once};
-use crate::build::{Goal, Outcome};
 use crate::diagnostic::Diagnostic;
+use crate::engine::{Goal, Outcome};
 use crate::testing::{Audience, ResultFormat, Suite};
 
 /// Run each `def test_*()`, and each program in tests/

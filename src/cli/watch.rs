@@ -13,8 +13,8 @@ use super::console;
 use super::context::{CommandContext, CommandResult};
 use super::project::{BuildOptions, conclude};
 use super::test::TestOptions;
-use crate::build::{Event, Goal, Outcome, Request};
 use crate::diagnostic::display_path;
+use crate::engine::{Event, Goal, Outcome, Request};
 use crate::watch::{self, Client};
 
 /// Build, check, run or test again on every save

@@ -1,7 +1,7 @@
 //! Tells the program's unwinder of the code that ORC loads.
 //!
 //! ORC would tell the copy of libgcc that is linked into pyxc, but C++ and the C library unwind with the shared one.
-//! `build.rs` has the linker send ORC's calls here.
+//! `configure.rs` has the linker send ORC's calls here.
 
 use std::ffi::{CStr, c_void};
 

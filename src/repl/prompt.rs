@@ -3,8 +3,8 @@
 use super::checkpoint::{self, Ending};
 use super::input::{Input, Typed};
 use super::item::{Line, PendingItem};
-use crate::build::{Event, Repl, Report, Single, Workers};
 use crate::diagnostic::Diagnostic;
+use crate::engine::{Event, Repl, Report, Single, Workers};
 
 struct Prompt<'a> {
     repl: Repl,

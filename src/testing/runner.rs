@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::process::{self, End, Limits};
 use super::return_mark::ReturnMark;
 use super::tap::TapReader;
-use crate::build::{Parallelism, TestCase};
+use crate::engine::{Parallelism, TestCase};
 
 /// Tells `stdlib.test` that no one reads its TAP, so that a failed check must end the process.
 const IN_FUNCTION: &str = "PYXC_TEST_FUNCTION";

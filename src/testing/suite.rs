@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use super::results::{Audience, ResultFormat, Results};
 use super::runner::{Case, Runner};
-use crate::build::{ArtifactKind, Outcome, Parallelism};
 use crate::diagnostic::Diagnostic;
+use crate::engine::{ArtifactKind, Outcome, Parallelism};
 
 pub struct Suite<'a> {
     /// A test runs if its name contains one of these, or if there is none.

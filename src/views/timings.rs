@@ -6,8 +6,8 @@ use std::time::Duration;
 use html_escape::encode_quoted_attribute as escape;
 use serde_json::json;
 
-use crate::build::Outcome;
-use crate::build::timeline::{Interval, Phase};
+use crate::engine::Outcome;
+use crate::engine::timeline::{Interval, Phase};
 
 const SLOWEST_SHOWN: usize = 15;
 const MODULE_PHASES: [Phase; 3] = [Phase::Check, Phase::Lower, Phase::Compile];

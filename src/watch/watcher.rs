@@ -14,8 +14,8 @@ use super::message::Message;
 use super::pending::Pending;
 use super::program::RunningProgram;
 use super::watches::Watches;
-use crate::build::{Event, Outcome, Request, Session, die_of};
 use crate::diagnostic::Diagnostic;
+use crate::engine::{Event, Outcome, Request, Session, die_of};
 
 /// How long after a build its state is written, so that the next save of a quick series does not wait for that.
 const IDLE: Duration = Duration::from_millis(300);

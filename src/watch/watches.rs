@@ -13,9 +13,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::message::Message;
 use super::pending::Cue;
-use crate::build::{BuildFolder, Session};
 use crate::cache::Stamp;
 use crate::diagnostic::Diagnostic;
+use crate::engine::{BuildFolder, Session};
 
 /// Linux follows no longer chain of symbolic links.
 const MAX_LINKS: usize = 40;

@@ -1,4 +1,4 @@
-//! LLVM's static constructors, which `build.rs` keeps from running before `main`.
+//! LLVM's static constructors, which `configure.rs` keeps from running before `main`.
 
 type Constructor = unsafe extern "C" fn();
 

@@ -4,11 +4,11 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use super::Assembly;
-use crate::build::TestCase;
-use crate::build::native::input_name;
-use crate::build::plan::ProductKind;
-use crate::build::stage::Stage;
 use crate::diagnostic::{Diagnostic, display_path};
+use crate::engine::TestCase;
+use crate::engine::native::input_name;
+use crate::engine::plan::ProductKind;
+use crate::engine::stage::Stage;
 use crate::modules::{ModuleId, Namespace};
 use crate::unit::Unit;
 use crate::unit::entry::{self, EntryPoint, Start};

@@ -5,10 +5,10 @@
 use rustc_hash::FxHashSet;
 
 use super::assembly::{Assembly, Callbacks};
-use crate::build::native::{ForeignObject, exporter_in};
-use crate::build::plan::{Product, ProductKind};
-use crate::build::stage::Stage;
 use crate::diagnostic::{Diagnostic, display_path};
+use crate::engine::native::{ForeignObject, exporter_in};
+use crate::engine::plan::{Product, ProductKind};
+use crate::engine::stage::Stage;
 use crate::link;
 use crate::modules::{ImportTarget, ModuleId, Namespace};
 use crate::project::PackageId;

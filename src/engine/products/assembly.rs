@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::build::native::ForeignObject;
-use crate::build::plan::Product;
-use crate::build::records::ModuleJob;
 use crate::cache::Key;
+use crate::engine::native::ForeignObject;
+use crate::engine::plan::Product;
+use crate::engine::records::ModuleJob;
 use crate::modules::ModuleId;
 
 /// One object of a product.

@@ -7,15 +7,15 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::assembly::{Assembly, ProductPart};
-use crate::build::TestCase;
-use crate::build::objects::Order;
-use crate::build::plan::{Product, ProductKind};
-use crate::build::records::{ModuleJob, ModuleRecord};
-use crate::build::stage::Stage;
 use crate::c_compiler::CompiledObject;
 use crate::c_headers::Header;
 use crate::c_headers::declaration::Shim;
 use crate::cache::Key;
+use crate::engine::TestCase;
+use crate::engine::objects::Order;
+use crate::engine::plan::{Product, ProductKind};
+use crate::engine::records::{ModuleJob, ModuleRecord};
+use crate::engine::stage::Stage;
 use crate::link;
 use crate::modules::{HeaderRequest, ModuleId, library};
 use crate::unit::Unit;
@@ -131,7 +131,7 @@ impl<'a> Stage<'a> {
     fn generated_part(&self, name: String, unit: &Unit) -> Option<ProductPart<'static>> {
         let options = self.pipeline.plan.codegen.as_ref()?;
         // It runs once, so it is not worth optimising, or starting LLVM for.
-        let options = crate::build::plan::unoptimised(options);
+        let options = crate::engine::plan::unoptimised(options);
         let obtain = || {
             self.dump(unit, &options, None)?;
             let order = Order::new(unit, &options)?;

@@ -11,7 +11,7 @@ use walkdir::{DirEntry, WalkDir};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// What decides pyxc's behaviour. `Cargo.toml` is left out because `cargo package` rewrites it.
-const SOURCES: [&str; 3] = ["Cargo.lock", "build.rs", "src"];
+const SOURCES: [&str; 3] = ["Cargo.lock", "configure.rs", "src"];
 
 /// Libraries that each cost a process up to a millisecond to load, and the archives that stand in for them.
 const ARCHIVES: [(&str, &str); 5] = [

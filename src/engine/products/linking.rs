@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use rustc_hash::FxHashMap;
 
 use super::{Assembly, ProductPart};
-use crate::build::native::at_imports;
-use crate::build::plan::ProductKind;
-use crate::build::stage::Stage;
-use crate::build::timeline::Phase;
-use crate::build::{Artifact, ArtifactKind, Explanation, Outcome};
 use crate::diagnostic::{Diagnostic, Excerpt, display_path};
+use crate::engine::native::at_imports;
+use crate::engine::plan::ProductKind;
+use crate::engine::stage::Stage;
+use crate::engine::timeline::Phase;
+use crate::engine::{Artifact, ArtifactKind, Explanation, Outcome};
 use crate::link::{self, Argument, LinkError};
 use crate::modules::{ImportTarget, Namespace};
 

@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::assembly::Callbacks;
 use crate::analysis::Aliases;
-use crate::build::plan::{Product, ProductKind};
-use crate::build::records::ModuleJob;
-use crate::build::stage::Stage;
+use crate::engine::plan::{Product, ProductKind};
+use crate::engine::records::ModuleJob;
+use crate::engine::stage::Stage;
 use crate::modules::{Found, ImportTarget, Inquiry, ModuleId, Namespace, library};
 use crate::syntax::ast::{DeclId, DeclKind};
 use crate::unit::Linking;

@@ -6,13 +6,13 @@ use anyhow::Context;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::build::Explanation;
-use crate::build::pipeline::Pipeline;
-use crate::build::plan::{Product, ProductKind};
-use crate::build::timeline::Phase;
 use crate::c_compiler::{self, CompiledObject, Settings};
 use crate::cache::{Inputs, Key};
 use crate::diagnostic::{Diagnostic, display_path};
+use crate::engine::Explanation;
+use crate::engine::pipeline::Pipeline;
+use crate::engine::plan::{Product, ProductKind};
+use crate::engine::timeline::Phase;
 use crate::link::{self, Symbols};
 use crate::project::PackageId;
 

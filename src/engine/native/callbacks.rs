@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashSet;
 
 use super::ForeignObject;
-use crate::build::pipeline::Pipeline;
-use crate::build::plan::{Plan, modules_in};
 use crate::cache::Inputs;
+use crate::engine::pipeline::Pipeline;
+use crate::engine::plan::{Plan, modules_in};
 use crate::link;
 use crate::modules::{File, Graph, ModuleId, Namespace, Sources};
 use crate::project::PackageId;

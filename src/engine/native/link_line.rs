@@ -3,9 +3,9 @@
 use anyhow::Result;
 use index_vec::{IndexVec, index_vec};
 
-use crate::build::plan::{Plan, ProductKind};
 use crate::c_compiler::Settings;
 use crate::cache::Inputs;
+use crate::engine::plan::{Plan, ProductKind};
 use crate::link::{Argument, LinkJob};
 use crate::project::{Package, PackageId};
 use crate::toolchain;
