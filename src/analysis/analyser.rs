@@ -31,6 +31,7 @@ pub struct Analysis<'g> {
     pub diagnostics: Vec<Diagnostic>,
     /// Whether neither this module nor a declaration that it uses has a mistake.
     pub is_clean: bool,
+    pub is_endless: bool,
     pub index: Option<Index>,
 }
 

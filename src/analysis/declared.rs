@@ -54,9 +54,19 @@ pub enum Origin {
         def: Def,
         /// Unique within the declaring module.
         full_name: CompactString,
-        /// Whether each module that uses it compiles it: an instance, or a part of the standard library.
-        is_copied: bool,
+        sharing: Sharing,
     },
+}
+
+/// Who makes a function's code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sharing {
+    /// The module that declares it.
+    Ordinary,
+    /// Each module that uses it: it is an instance, or a part of the standard library.
+    Instance,
+    /// Any one module that uses it, since its name says all that its code depends on.
+    General,
 }
 
 impl Origin {

@@ -67,8 +67,6 @@ pub struct Frame<'g> {
     pub enclosing: Vec<Enclosing>,
     /// Literals that do not fit the type that they have so far. Another context may yet take an entry out.
     pub misfits: IndexMap<ExprId, Diagnostic, FxBuildHasher>,
-    /// Whether some divisor, shift count, index or cast float is a constant that could stop the program.
-    pub has_suspect_constant: bool,
     /// The code that constant conditions keep from running.
     pub unreached: Vec<Span>,
     /// In text that a mistake in the syntax cut short, where nothing is reported.
@@ -103,19 +101,8 @@ pub struct Enclosing {
 
 impl<'g> Frame<'g> {
     pub fn new(env: Env<'g>) -> Self {
-        let (facts, locals, scopes, enclosing, misfits, has_suspect_constant, unreached) = Default::default();
-        Self {
-            env,
-            facts,
-            locals,
-            scopes,
-            role: Role::Declaration,
-            enclosing,
-            misfits,
-            has_suspect_constant,
-            unreached,
-            is_partial: false,
-        }
+        let (facts, locals, scopes, enclosing, misfits, unreached) = Default::default();
+        Self { env, facts, locals, scopes, role: Role::Declaration, enclosing, misfits, unreached, is_partial: false }
     }
 }
 

@@ -45,6 +45,18 @@ pub struct Memos<'g> {
     pub waiting: VecDeque<(FunctionId, Def, Env<'g>, u32)>,
     pub inline_depth: u32,
     pub instantiation_is_endless: bool,
+    pub generality: Generality,
+}
+
+/// What is known so far of which instances are general.
+#[derive(Default)]
+pub struct Generality {
+    /// The names that they get if they are.
+    pub names: FxHashMap<FunctionId, CompactString>,
+    /// The one whose body is being analysed.
+    pub current: Option<FunctionId>,
+    /// Those of them that mention each function.
+    pub callers: FxHashMap<FunctionId, Vec<FunctionId>>,
 }
 
 pub type MemoTable<T> = FxHashMap<Def, Memo<T>>;

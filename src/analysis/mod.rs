@@ -21,7 +21,7 @@ mod report;
 
 use self::analyser::Analyser;
 pub use self::analyser::Analysis;
-pub use self::declared::{Constant, Declared, Function, FunctionId, Global, GlobalId, Offer, Origin, Value};
+pub use self::declared::{Constant, Declared, Function, FunctionId, Global, GlobalId, Offer, Origin, Sharing, Value};
 pub use self::facts::{BoundArgument, Call, Callee, Fact, Facts, Home, Local, LocalId, Meaning, TopLevel};
 pub use self::known::Known;
 pub use self::options::{Aliases, AnalysisOptions};
@@ -35,12 +35,18 @@ pub fn analyse<'g>(
     options: AnalysisOptions<'g>,
 ) -> (Analysis<'g>, Inquiry<'g>) {
     let (analysis, mut inquiry) = analyse_once(inquiry, deferred, options);
-    if analysis.is_clean || !options.detail.inlines {
+    if analysis.is_clean || !options.detail.inlines && !analysis.is_endless {
         return (analysis, inquiry);
     }
-    // Inlining must never fail a module, as a borrowed body could by bringing in a rival C struct.
+    // Inlining must never fail a module, as a borrowed body could by bringing in a rival C struct. And where an
+    // endless family of instances is caught must not depend on which of them other threads have compiled.
     inquiry.start_again();
-    analyse_once(inquiry, deferred, AnalysisOptions { detail: Detail { inlines: false, ..options.detail }, ..options })
+    let is_compiled = options.is_compiled.map(|_| &(|_: &str| false) as _);
+    analyse_once(
+        inquiry,
+        deferred,
+        AnalysisOptions { detail: Detail { inlines: false, ..options.detail }, is_compiled, ..options },
+    )
 }
 
 fn analyse_once<'g>(
@@ -50,7 +56,8 @@ fn analyse_once<'g>(
 ) -> (Analysis<'g>, Inquiry<'g>) {
     let mut analyser = Analyser::new(inquiry, deferred, options);
     let top_level = analyser.module();
+    let is_endless = analyser.memos.instantiation_is_endless;
     let Analyser { inquiry, types, declared, bodies, initial_values, index, diagnostics, has_failed, .. } = analyser;
     let is_clean = !has_failed && !inquiry.is_spoilt();
-    (Analysis { types, declared, bodies, top_level, initial_values, diagnostics, is_clean, index }, inquiry)
+    (Analysis { types, declared, bodies, top_level, initial_values, diagnostics, is_clean, is_endless, index }, inquiry)
 }

@@ -21,12 +21,24 @@ pub struct AnalysisOptions<'g> {
     pub has_main: bool,
     /// For the hint about an unknown name: a module outside the closure that exports it.
     pub exporter_of: &'g (dyn Fn(&str) -> Option<String> + Sync),
+    /// Whether the build has the general instance with this symbol. Without it, no instance is general.
+    pub is_compiled: Option<&'g (dyn Fn(&str) -> bool + Sync)>,
 }
 
 impl<'g> AnalysisOptions<'g> {
     /// For the whole of an ordinary module.
     pub fn new(target: Target, detail: Detail, exporter_of: &'g (dyn Fn(&str) -> Option<String> + Sync)) -> Self {
-        Self { target, detail, lints: false, wants_index: false, aliases: None, from: 0, has_main: true, exporter_of }
+        Self {
+            target,
+            detail,
+            lints: false,
+            wants_index: false,
+            aliases: None,
+            from: 0,
+            has_main: true,
+            exporter_of,
+            is_compiled: None,
+        }
     }
 }
 

@@ -119,13 +119,18 @@ impl Console {
             Event::Progress { module, .. } => self.progress.advance(module),
             Event::Ir(text) => self.write(text),
             Event::Explanation(explanation) if self.is_json => self.json("explain", explanation),
-            Event::Explanation(Explanation { module, reason, compiled, linked, .. }) => {
+            Event::Explanation(Explanation { module, reason, compiled, instances, linked, .. }) => {
                 let verb = match (linked, compiled) {
                     (true, _) => "Linked",
                     (_, true) => "Compiled",
                     _ => "Checked",
                 };
-                self.announce(STEP, verb, &format!("{module}: {reason}"));
+                let with = if instances.is_empty() {
+                    String::new()
+                } else {
+                    format!(" (with {})", counted(instances.len(), "instance"))
+                };
+                self.announce(STEP, verb, &format!("{module}: {reason}{with}"));
             }
         }
     }

@@ -30,13 +30,16 @@ pub enum Event<'a> {
 }
 
 /// Why something was done again.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Explanation {
     /// A module, a C source or an output.
     pub module: String,
     pub reason: String,
     pub checked: bool,
     pub compiled: bool,
+    /// The symbols of the instances that were compiled because this module uses them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub instances: Vec<String>,
     pub linked: bool,
 }
 
@@ -46,7 +49,7 @@ pub struct Work {
     pub modules: usize,
     /// The modules whose bodies were checked.
     pub checked: usize,
-    /// The objects that were generated rather than found in a cache, the generated entry Units aside.
+    /// The modules and C sources for which some object was generated rather than found in a cache.
     pub compiled: usize,
     pub linked: bool,
     #[serde(skip_serializing_if = "Option::is_none")]

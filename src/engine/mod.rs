@@ -6,6 +6,8 @@
 mod compile;
 mod events;
 mod folder;
+mod generate;
+mod instances;
 mod native;
 mod objects;
 mod parallelism;
@@ -20,6 +22,7 @@ mod single;
 mod stage;
 mod state;
 pub mod timeline;
+mod translate;
 mod workers;
 
 pub use events::{Artifact, ArtifactKind, Event, Explanation, Outcome, Report, TestCase, Work};

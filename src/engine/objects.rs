@@ -84,7 +84,7 @@ impl<'a> Objects<'a> {
         Ok(is_new)
     }
 
-    /// The same, but with a server a missing object waits for [`Self::obtain_deferred`].
+    /// As [`Self::obtain`], but with a server a missing object waits for [`Self::obtain_deferred`].
     pub fn obtain_or_defer(&self, order: Order) -> Result<bool> {
         if self.pipeline.plan.remote.is_none() {
             return self.obtain(order);

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 
 use super::records::ModuleJob;
 use super::stage::Stage;
+use super::translate::{Instancing, Translated};
 use crate::analysis::Aliases;
 use crate::backend;
 use crate::cache::{Key, PYXC_BUILD};
@@ -67,7 +68,8 @@ impl Stage<'_> {
             None => {
                 let aliases = Aliases { only: Some(run_time::EXPORTS.map(Into::into).into()), ..Aliases::default() };
                 let job = ModuleJob { module: library::STOPS, aliases: Some(aliases), linking: Linking::Program };
-                let (record, mut units) = self.lower_with(&job, Detail::default(), false)?;
+                let Translated { record, mut units, .. } =
+                    self.lower_with(&job, Detail::default(), false, Instancing::Copies)?;
                 run_time::seal(&mut units[0], plan.is_for_jit);
                 let object = pipeline.accept(backend::compile(&units[0], &options))?;
                 let object = pipeline.accept(self.place(&object, key, job.module, &record.sites[0]))?;

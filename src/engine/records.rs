@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use smallvec::SmallVec;
 
+use super::instances::InstanceId;
 use crate::analysis::Aliases;
 use crate::c_headers::declaration::Shim;
 use crate::cache::Key;
@@ -61,6 +62,8 @@ pub struct ModuleRecord {
     pub sites: Vec<SiteTable>,
     /// `None` if the build only checked, or had already failed.
     pub objects: Option<ObjectKeys>,
+    /// With what they need, these are all the instances that its Units lead to.
+    pub instances: Vec<InstanceId>,
 }
 
 /// Where the module is, and what each of its imports led to.

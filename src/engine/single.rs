@@ -12,6 +12,7 @@ use super::plan::{self, Plan, Product, ProductKind};
 use super::records::ModuleJob;
 use super::stage::{Memory, Stage};
 use super::timeline::Timeline;
+use super::translate::Translated;
 use super::{Event, Report, Workers};
 use crate::analysis::{self, Aliases};
 use crate::backend::{self, Backend, Cpu, Output};
@@ -80,11 +81,12 @@ impl Single {
                 graph.files().map(|(other, _)| other).filter(|&other| other != module).map(ModuleJob::from),
             ));
             let aliases = Some(Aliases { is_input: true, ..Aliases::default() });
-            let (record, units) = stage.lower(&if let Emit::Obj | Emit::Asm | Emit::LlvmIr = emit {
-                ModuleJob { module, aliases, linking: Linking::Alone }
-            } else {
-                module.into()
-            })?;
+            let Translated { record, units, .. } =
+                stage.lower(&if let Emit::Obj | Emit::Asm | Emit::LlvmIr = emit {
+                    ModuleJob { module, aliases, linking: Linking::Alone }
+                } else {
+                    module.into()
+                })?;
             pipeline.emit(record.warnings);
             let lines = pipeline.accept(stage.lines(module, &record.sites[0]))?;
             pipeline.accept(units.iter().try_for_each(|unit| stage.dump(unit, &options, Some(&lines))))?;

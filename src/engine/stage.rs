@@ -4,13 +4,15 @@ use std::ffi::OsString;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
-use rustc_hash::FxHashMap;
+use parking_lot::Mutex;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use super::instances::Instances;
 use super::native::Native;
 use super::objects::Objects;
 use super::pipeline::Pipeline;
-use super::records::Records;
+use super::records::{JobKey, Records};
 use super::timeline::Phase;
 use crate::cache::{Key, PYXC_BUILD};
 use crate::link;
@@ -21,6 +23,7 @@ use crate::modules::{self, Graph, HeaderId, ImportTarget, Names, Sources};
 pub struct Memory {
     pub graph: Graph,
     pub records: Records,
+    instances: Instances,
     /// Of the options that the records were made under.
     options: Key,
     /// Of the headers that the records saw.
@@ -41,6 +44,11 @@ pub struct Stage<'a> {
     pub names_changed: bool,
     /// Those that hold now.
     pub records: Records,
+    pub instances: Instances,
+    /// Those of the modules that are being compiled now.
+    pub new_instances: Mutex<Instances>,
+    /// The jobs whose objects the store had lost.
+    pub remade: Mutex<FxHashSet<JobKey>>,
     pub unimported_exports: OnceLock<FxHashMap<String, String>>,
 }
 
@@ -83,8 +91,11 @@ impl Pipeline<'_> {
                 self.store.folder().as_os_str(),
             ));
             let mut previous = std::mem::take(&mut memory.records);
+            let mut instances = std::mem::take(&mut memory.instances);
             let options_changed = std::mem::replace(&mut memory.options, options) != options && !previous.is_empty();
-            previous.retain(|_, _| !options_changed);
+            if options_changed {
+                (previous, instances) = Default::default();
+            }
             let mut stage = Stage {
                 pipeline: self,
                 names: &names,
@@ -98,10 +109,15 @@ impl Pipeline<'_> {
                 },
                 names_changed: refreshed.names_changed || memory.headers != headers(),
                 records: Records::default(),
+                instances,
+                new_instances: Mutex::default(),
+                remade: Mutex::default(),
                 unimported_exports: OnceLock::new(),
             };
             let result = finish(&mut stage, &mut memory.links);
             (memory.records, memory.headers) = (std::mem::take(&mut stage.records), headers());
+            memory.instances = std::mem::take(&mut stage.instances);
+            memory.instances.keep_only(memory.records.values().map(|record| &record.instances[..]));
             drop(stage);
             drop(names);
             native.finish(self);

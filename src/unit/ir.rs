@@ -37,6 +37,8 @@ pub struct Symbol {
     pub signature: Option<SignatureId>,
     /// As `setjmp` does. A caller's variables then have their latest values at the second return too.
     pub returns_twice: bool,
+    /// A function of the standard library that ends the program.
+    pub is_stop: bool,
     /// A global so large that it lies apart, perhaps beyond the reach of a 32-bit offset.
     pub is_far: bool,
 }
@@ -49,7 +51,7 @@ impl Symbol {
         // C compilers too know these functions by name.
         let returns_twice = linkage == Linkage::Foreign
             && matches!(name.trim_start_matches('_'), "setjmp" | "sigsetjmp" | "savectx" | "vfork" | "getcontext");
-        Self { name, linkage, signature, returns_twice, is_far: false }
+        Self { name, linkage, signature, returns_twice, is_stop: false, is_far: false }
     }
 }
 

@@ -9,7 +9,8 @@ use index_vec::IndexVec;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::ir::Linkage;
-use crate::analysis::{Offer, Origin};
+use super::lending::{Lender, Loan};
+use crate::analysis::{Offer, Origin, Sharing};
 use crate::diagnostic::Diagnostic;
 use crate::elaborate::program::{FunctionId, GlobalId, Program};
 use crate::modules::{Def, Detail, Inquiry, LookupScope, Namespace, library};
@@ -29,16 +30,42 @@ pub enum Linking {
     Appended(u32),
 }
 
+/// Where a symbol is defined.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Residence {
+    /// In each Unit that uses it, or in none of this module's.
+    Anywhere,
+    /// In the module's Unit with this number.
+    Module(usize),
+    /// In a Unit that has nothing else.
+    Apart,
+}
+
 pub struct LinkName {
     pub symbol: CompactString,
-    linkage: Linkage,
-    /// Which of the module's Units defines it, if just one does.
-    pub unit: Option<usize>,
+    pub residence: Residence,
+    pub linkage: Linkage,
+    /// What the Units that do not define it see of it.
+    pub loan: Loan,
 }
 
 impl LinkName {
-    pub fn linkage_in(&self, unit: usize) -> Linkage {
-        if self.unit.is_some_and(|home| home != unit) { Linkage::Imported } else { self.linkage }
+    fn new(symbol: CompactString, linkage: Linkage) -> Self {
+        Self { symbol, residence: Residence::Anywhere, linkage, loan: Loan::Withheld }
+    }
+
+    fn at(self, residence: Residence) -> Self {
+        Self { residence, ..self }
+    }
+
+    /// For a Unit that does not define it.
+    pub fn linkage_in(&self, unit: Residence) -> Linkage {
+        match self.loan {
+            Loan::ToAll => Linkage::Inlinable,
+            Loan::ToInstances if unit == Residence::Apart => Linkage::Inlinable,
+            _ if self.residence == Residence::Anywhere => self.linkage,
+            _ => Linkage::Imported,
+        }
     }
 }
 
@@ -56,9 +83,25 @@ pub struct LinkageTable {
 }
 
 impl LinkageTable {
-    pub fn new(program: &Program, inquiry: &mut Inquiry, linking: Linking, detail: Detail) -> Result<Self, Diagnostic> {
+    /// Unless `shares_instances`, each Unit has its own copy of those that it uses.
+    pub fn new(
+        program: &Program,
+        inquiry: &mut Inquiry,
+        linking: Linking,
+        detail: Detail,
+        shares_instances: bool,
+    ) -> Result<Self, Diagnostic> {
         let (unit_count, shared_names) = (unit_count(program, linking, detail), shared_names(inquiry, detail));
-        let mut namer = Namer { program, inquiry, linking, unit_count, shared_names, bare_names: FxHashMap::default() };
+        let mut namer = Namer {
+            program,
+            inquiry,
+            linking,
+            lender: detail.inlines.then(|| Lender::new(program)),
+            shares_instances,
+            unit_count,
+            shared_names,
+            bare_names: FxHashMap::default(),
+        };
         let functions = program.mentions.functions.iter_enumerated();
         let functions = functions.map(|(id, is_used)| is_used.then(|| namer.function(id)).transpose());
         let functions = functions.collect::<Result<_, _>>()?;
@@ -129,6 +172,9 @@ struct Namer<'a, 'g> {
     program: &'a Program,
     inquiry: &'a mut Inquiry<'g>,
     linking: Linking,
+    /// When optimising.
+    lender: Option<Lender<'a>>,
+    shares_instances: bool,
     unit_count: usize,
     /// The module's own names that other Units may refer to.
     shared_names: FxHashSet<&'g str>,
@@ -148,20 +194,35 @@ impl<'a> Namer<'a, '_> {
                     Linking::Alone => (format_compact!("{module}::{name}"), Linkage::Internal),
                     Linking::Appended(start) => (format_compact!("{module}::{name}.{start}"), Linkage::Hidden),
                 };
-                Ok(LinkName { symbol, linkage, unit: Some(self.unit_of(name)) })
+                Ok(LinkName::new(symbol, linkage).at(self.unit_of(name)))
             }
-            Origin::Declared { def, full_name, is_copied: true } => {
-                let is_private = program.has_private_instances || self.linking != Linking::Program;
-                Ok(self.qualified(*def, full_name, if is_private { Linkage::Internal } else { Linkage::Shared }))
+            Origin::Declared { def, full_name, sharing: Sharing::Ordinary } => {
+                let link = self.declared(*def, Namespace::Function, &function.name, full_name)?;
+                // Whatever a borrowable body mentions can be reached from other Units.
+                let is_borrowable = self.inquiry.decl(*def).function().is_some_and(|it| it.borrowable.is_some());
+                let may_lend = is_borrowable && matches!(link.linkage, Linkage::Imported | Linkage::Hidden);
+                Ok(if may_lend { LinkName { loan: self.loan(id), ..link } } else { link })
             }
-            Origin::Declared { def, full_name, .. } => {
-                let mut link = self.declared(*def, Namespace::Function, &function.name, full_name)?;
-                if link.linkage == Linkage::Imported && program.bodies[id].is_some() {
-                    link.linkage = Linkage::Inlinable;
-                }
-                Ok(link)
-            }
+            Origin::Declared { def, full_name, sharing } => Ok(self.instance(id, *def, full_name, *sharing)),
         }
+    }
+
+    fn loan(&self, id: FunctionId) -> Loan {
+        self.lender.as_ref().map_or(Loan::Withheld, |lender| lender.loan(id))
+    }
+
+    fn instance(&self, id: FunctionId, def: Def, full_name: &str, sharing: Sharing) -> LinkName {
+        if sharing != Sharing::General && (self.program.has_private_instances || self.linking != Linking::Program) {
+            return self.qualified(def, full_name, Linkage::Internal);
+        }
+        // No other module can use such a generic, and it may call what no other Unit can.
+        let is_local = self.is_own(def)
+            && !self.inquiry.decl(def).is_method()
+            && !self.shared_names.contains(self.inquiry.name(def));
+        if !self.shares_instances || is_local {
+            return self.qualified(def, full_name, Linkage::Shared);
+        }
+        LinkName { residence: Residence::Apart, loan: self.loan(id), ..self.qualified(def, full_name, Linkage::Hidden) }
     }
 
     fn global(&mut self, id: GlobalId) -> Result<LinkName, Diagnostic> {
@@ -180,12 +241,12 @@ impl<'a> Namer<'a, '_> {
     }
 
     /// A declaration is placed by its name, so that a new one moves no other.
-    fn unit_of(&self, name: &str) -> usize {
-        FxBuildHasher.hash_one(name) as usize % self.unit_count
+    fn unit_of(&self, name: &str) -> Residence {
+        Residence::Module(FxBuildHasher.hash_one(name) as usize % self.unit_count)
     }
 
     fn qualified(&self, def: Def, name: &str, linkage: Linkage) -> LinkName {
-        LinkName { symbol: format_compact!("{}::{name}", self.inquiry.identity(def.module).name), linkage, unit: None }
+        LinkName::new(format_compact!("{}::{name}", self.inquiry.identity(def.module).name), linkage)
     }
 
     /// For what exactly one module defines.
@@ -208,11 +269,7 @@ impl<'a> Namer<'a, '_> {
             Linking::Alone if !is_own => {
                 // Compiled alone, that module was named after its file.
                 let stem = self.inquiry.identity(def.module).name.rsplit('.').next().unwrap_or_default();
-                return Ok(LinkName {
-                    symbol: format_compact!("{stem}::{full_name}"),
-                    linkage: Linkage::Foreign,
-                    unit: None,
-                });
+                return Ok(LinkName::new(format_compact!("{stem}::{full_name}"), Linkage::Foreign));
             }
             _ if !is_own => return Ok(self.qualified(def, full_name, Linkage::Imported)),
             Linking::Appended(start) if decl.span.start < start => {
@@ -223,7 +280,7 @@ impl<'a> Namer<'a, '_> {
             Linking::Program if is_shared() || name == "main" || is_test(name) => Linkage::Hidden,
             Linking::Alone | Linking::Program => Linkage::Internal,
         };
-        Ok(LinkName { unit: Some(self.unit_of(name)), ..self.qualified(def, full_name, linkage) })
+        Ok(self.qualified(def, full_name, linkage).at(self.unit_of(name)))
     }
 
     /// A name without a module, which must then mean one thing only.
@@ -231,7 +288,7 @@ impl<'a> Namer<'a, '_> {
         let first = *self.bare_names.entry(name).or_insert(def);
         // C's name may well lead back to an alias of this very module.
         if first == def || [first, def].into_iter().flatten().all(|def| self.is_own(def)) {
-            return Ok(LinkName { symbol: name.into(), linkage: Linkage::Foreign, unit: None });
+            return Ok(LinkName::new(name.into(), Linkage::Foreign));
         }
         let message = format!("two things named `{name}` are used, and a file compiled alone knows both by that name");
         let excerpt = |def| self.inquiry.nodes(def).source.excerpt(self.inquiry.decl(def).name);

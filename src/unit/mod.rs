@@ -6,6 +6,7 @@ pub mod debug;
 mod display;
 pub mod entry;
 pub mod ir;
+mod lending;
 mod linkage;
 mod lower;
 mod return_signal;
@@ -19,7 +20,7 @@ mod verify;
 
 pub use ir::*;
 pub use linkage::{LinkageTable, Linking};
-pub use lower::lower;
+pub use lower::{LoweredInstance, lower};
 pub use self_contained::self_contained;
 #[cfg(debug_assertions)]
 pub use verify::verify;

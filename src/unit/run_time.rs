@@ -45,8 +45,13 @@ pub enum Starter {
     Repl,
 }
 
+/// Whether this C function never returns.
+pub fn is_stop(name: &str) -> bool {
+    [STOP, STOP_CAST, END_STOP].contains(&name)
+}
+
 pub fn never_returns(symbol: &Symbol) -> bool {
-    symbol.linkage == Linkage::Foreign && [STOP, STOP_CAST, END_STOP].contains(&symbol.name.as_str())
+    symbol.is_stop || symbol.linkage == Linkage::Foreign && is_stop(&symbol.name)
 }
 
 pub fn is_used_by(unit: &Unit) -> bool {

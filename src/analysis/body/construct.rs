@@ -21,6 +21,7 @@ impl Analyser<'_> {
             self.check_only(call.arguments);
             return Fact::value(ty, Meaning::Plain);
         };
+        self.look_into(record);
         match self.stack_extent(ty, call.span).and(self.types.records[record].shape.clone()) {
             None => self.check_only(call.arguments),
             Some(_) if self.types.records[record].kind == RecordKind::Class => self.object(ty, record, call),

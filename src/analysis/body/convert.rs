@@ -132,10 +132,7 @@ impl Analyser<'_> {
             return self.fail(span, format!("cannot cast {} to {}", self.show(original.ty), self.show(to)));
         }
         match self.converted(fact, to) {
-            Fact { meaning: Meaning::Plain, .. } => {
-                self.frame.has_suspect_constant |= fact.constant().is_some();
-                self.call_fact(Callee::Cast, bound.arguments, to)
-            }
+            Fact { meaning: Meaning::Plain, .. } => self.call_fact(Callee::Cast, bound.arguments, to),
             constant => constant,
         }
     }

@@ -17,7 +17,11 @@ impl Analyser<'_> {
             Some(ExprKind::String(text)) => nodes.string(text),
             _ => "",
         };
-        let bits = match Intrinsic::named(name).expect("the standard library declares only intrinsics that exist") {
+        let intrinsic = Intrinsic::named(name).expect("the standard library declares only intrinsics that exist");
+        if matches!(intrinsic, Intrinsic::TypeName | Intrinsic::MemberName) {
+            self.depend_on_identity();
+        }
+        let bits = match intrinsic {
             Intrinsic::KindOf => self.kind_of(ty, signature.result),
             Intrinsic::IsSame => (ty == types[1]).into(),
             Intrinsic::HasMethod => self.types.record(ty).is_some_and(|it| self.has_method(it, text, call.span)).into(),

@@ -103,6 +103,7 @@ impl Analyser<'_> {
                 false => self.fail(span, format!("{} has no {what} `{name}`", self.show(object.ty))),
             };
         };
+        self.look_into(record);
         let Some(shape) = self.shape(record, span) else { return Fact::UNKNOWN };
         let Some((at, _, &field)) = shape.fields.get_full(name) else {
             return self.no_such_member(ty, record, span, what);

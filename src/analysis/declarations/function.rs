@@ -5,7 +5,7 @@ use std::rc::Rc;
 use compact_str::{CompactString, format_compact};
 
 use crate::analysis::analyser::Analyser;
-use crate::analysis::declared::{Function, FunctionId, Global, GlobalId, Origin};
+use crate::analysis::declared::{Function, FunctionId, Global, GlobalId, Origin, Sharing};
 use crate::analysis::facts::{Fact, Meaning};
 use crate::analysis::frame::{Env, Role};
 use crate::analysis::known::Known;
@@ -55,8 +55,8 @@ impl<'g> Analyser<'g> {
             name
         });
         let is_template = arguments.iter().any(|&ty| ty == TypeId::UNKNOWN || self.types.is_dependent(ty));
-        let is_copied = !arguments.is_empty() || library::contains(def.module);
-        if is_copied && !is_template {
+        let is_instance = !arguments.is_empty() || library::contains(def.module);
+        if is_instance && !is_template {
             env.demand = Some(self.demand(&name, &[], span)?);
         }
         let signature = self.within(env.clone(), |this| this.signature(&syntax.header, class));
@@ -71,11 +71,12 @@ impl<'g> Analyser<'g> {
         if library_class.is_some_and(|class| self.methods_in_block(class, self.name_of(def)).len() > 1) {
             full_name = format_compact!("{full_name}.{}", syntax.header.parameters.len());
         }
-        let origin = Origin::Declared { def, full_name, is_copied };
+        let sharing = if is_instance { Sharing::Instance } else { Sharing::Ordinary };
+        let origin = Origin::Declared { def, full_name, sharing };
         let id = self.add_function(name.into(), origin, signature);
         let is_inlinable =
             self.options.detail.inlines && def.module != self.inquiry.module() && syntax.borrowable.is_some();
-        if is_copied && !is_template || is_inlinable {
+        if is_instance && !is_template || is_inlinable {
             self.memos.uncalled.insert(id, (def, env));
         }
         Some(id)
@@ -126,14 +127,18 @@ impl<'g> Analyser<'g> {
     pub fn use_function(&mut self, function: FunctionId, span: Span) -> Rc<Signature> {
         let signature = self.declared.functions[function].signature.clone();
         self.require_sizes(&signature, span);
-        let is_copied = matches!(self.declared.functions[function].origin, Origin::Declared { is_copied: true, .. });
+        if let Some(caller) = self.memos.generality.current {
+            self.memos.generality.callers.entry(function).or_default().push(caller);
+        }
+        let origin = &self.declared.functions[function].origin;
+        let is_instance = matches!(origin, Origin::Declared { sharing: Sharing::Instance, .. });
         let depth = self.memos.inline_depth;
-        if (is_copied || depth < INLINE_DEPTH && !self.is_in_templates)
+        if (is_instance || depth < INLINE_DEPTH && !self.is_in_templates)
             && !self.frame.is_partial
             && let Some((def, env)) = self.memos.uncalled.remove(&function)
         {
             // Instances go depth first, so that an endless family is caught before it grows wide.
-            if is_copied {
+            if is_instance {
                 self.memos.waiting.push_front((function, def, env, depth));
             } else {
                 self.memos.waiting.push_back((function, def, env, depth + 1));
@@ -160,7 +165,7 @@ impl<'g> Analyser<'g> {
             && !self.memos.instantiation_is_endless
         {
             self.memos.inline_depth = depth;
-            self.function_body(function, def, env);
+            self.borrowed_body(function, def, env);
         }
     }
 

@@ -66,6 +66,10 @@ impl<'g> Analyser<'g> {
     /// The `impl`s of `class`, or their methods of one name, that the text being analysed can see. Each group
     /// hides the later ones. The last two are there only in an instance, which also sees what this module does.
     pub fn impls_of(&mut self, class: Def, method: Option<&str>) -> Vec<Vec<Def>> {
+        // A program may give methods to any class that it can name.
+        if !library::contains(class.module) || library::is_public(class.module) && self.decl(class).is_exported {
+            self.depend_on_identity();
+        }
         let (here, class_name) = (self.frame.env.module, self.name_of(class));
         let (namespace, name) = match method {
             Some(method) => (Namespace::ImplMethod, format!("{class_name}.{method}")),
@@ -97,6 +101,9 @@ impl<'g> Analyser<'g> {
 
     /// `arguments` is how many a call gives it, if there is a call.
     pub fn find_method(&mut self, class: Def, name: &'g str, arguments: Option<usize>, span: Span) -> Option<Def> {
+        if !library::contains(class.module) {
+            self.depend_on_identity();
+        }
         let in_block = self.methods_in_block(class, name);
         let fits = |def: &&Def| self.decl(**def).function().map(|it| it.header.parameters.len()) == arguments;
         let in_block = in_block.iter().find(fits).or(in_block.first()).copied();

@@ -3,6 +3,7 @@
 mod constant;
 mod foreign;
 mod function;
+mod general;
 mod generic;
 mod lookup;
 mod method;

@@ -28,6 +28,7 @@ impl<'g> Analyser<'g> {
             self.collect_offers(aliases);
         }
         self.waiting_bodies();
+        self.name_general_instances();
         self.check_foreign_records();
         if !self.has_failed && (self.options.detail.debug || self.options.aliases.is_some()) {
             self.lay_out_pointees();

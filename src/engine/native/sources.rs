@@ -154,7 +154,7 @@ impl NativeSource<'_> {
             let reason = compiled
                 .reason
                 .map_or("it is new, or its flags or compiler changed".into(), |file| format!("{file} changed"));
-            pipeline.explain(|| Explanation { module: name, reason, checked: false, compiled: true, linked: false });
+            pipeline.explain(|| Explanation { module: name, reason, compiled: true, ..Default::default() });
         }
         pipeline.accept(compiled.result)
     }

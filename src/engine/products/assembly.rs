@@ -9,13 +9,23 @@ use crate::engine::native::ForeignObject;
 use crate::engine::plan::Product;
 use crate::engine::records::ModuleJob;
 use crate::modules::ModuleId;
+use crate::unit::sites::SiteTable;
 
 /// One object of a product.
 pub struct ProductPart<'a> {
     pub name: Cow<'a, str>,
     pub key: Key,
-    /// For a module, how to make the object again, and which of its Units it is. Any other is at hand.
-    pub job: Option<(&'a ModuleJob, usize)>,
+    /// `None` if it is at hand.
+    pub unplaced: Option<Unplaced<'a>>,
+}
+
+/// An object that still lacks its lines.
+#[derive(Clone, Copy)]
+pub struct Unplaced<'a> {
+    /// It can make the object again.
+    pub job: &'a ModuleJob,
+    pub object: Key,
+    pub sites: &'a SiteTable,
 }
 
 /// A product's modules, in the order in which their top-level code runs.

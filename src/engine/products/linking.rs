@@ -127,9 +127,8 @@ impl Stage<'_> {
             pipeline.explain(|| Explanation {
                 module: display_path(output.path()),
                 reason,
-                checked: false,
-                compiled: false,
                 linked: true,
+                ..Default::default()
             });
         }
         Some(())

@@ -1,12 +1,13 @@
 //! Compiles a product's modules, and lists its objects.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use anyhow::Context;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::assembly::{Assembly, ProductPart};
+use super::assembly::{Assembly, ProductPart, Unplaced};
 use crate::c_compiler::CompiledObject;
 use crate::c_headers::Header;
 use crate::c_headers::declaration::Shim;
@@ -72,23 +73,29 @@ impl<'a> Stage<'a> {
         self.records.get(&job.key(self.names))
     }
 
-    /// The objects of `jobs`, and those that they need to reach what C's headers define.
-    pub fn module_parts<'j>(&self, jobs: &'j [ModuleJob]) -> Option<Vec<ProductPart<'j>>>
+    /// The objects of `jobs` and of their instances, and those that they need to reach what C's headers define.
+    pub fn module_parts<'j>(&'j self, jobs: &'j [ModuleJob]) -> Option<Vec<ProductPart<'j>>>
     where
         'a: 'j,
     {
         let graph = self.names.graph;
         let mut parts = Vec::with_capacity(jobs.len() + 4);
         let mut shims = Vec::new();
+        let (mut seen, mut symbols) = (FxHashSet::default(), FxHashSet::default());
         for job in jobs {
             let record = self.record(job)?;
             let name = graph[job.module].identity.name.as_str();
-            for (at, (&key, table)) in record.objects.as_ref()?.iter().zip(&record.sites).enumerate() {
-                parts.push(ProductPart {
-                    name: if at == 0 { name.into() } else { format!("{name} {at}").into() },
-                    key: self.pipeline.accept(self.placed_key(key, job.module, table))?,
-                    job: Some((job, at)),
-                });
+            let own = record.objects.as_ref()?.iter().zip(&record.sites).enumerate().map(|(at, (&object, sites))| {
+                (if at == 0 { name.into() } else { format!("{name} {at}").into() }, Unplaced { job, object, sites })
+            });
+            // Modules may differ in what they lent to an instance, but any one's version serves them all.
+            let instances = self.instances.reach(&record.instances, &mut seen).into_iter();
+            let instances = instances
+                .filter(|it| symbols.insert(&it.symbol))
+                .map(|it| (Cow::from(it.object_name()), Unplaced { job, object: it.object, sites: &it.sites }));
+            for (name, source) in own.chain(instances) {
+                let key = self.pipeline.accept(self.placed_key(source.object, job.module, source.sites))?;
+                parts.push(ProductPart { name, key, unplaced: Some(source) });
             }
             shims.extend_from_slice(&record.shims);
         }
@@ -117,14 +124,14 @@ impl<'a> Stage<'a> {
 
     fn part_at_hand(&self, name: String, key: Key, bytes: Vec<u8>) -> ProductPart<'static> {
         self.objects.keep(key, bytes);
-        ProductPart { name: name.into(), key, job: None }
+        ProductPart { name: name.into(), key, unplaced: None }
     }
 
     pub fn run_time_part(&self) -> Option<ProductPart<'static>> {
         Some(ProductPart {
             name: "run time".into(),
             key: self.run_time(self.pipeline.plan.codegen.as_ref()?)?,
-            job: None,
+            unplaced: None,
         })
     }
 
@@ -138,11 +145,11 @@ impl<'a> Stage<'a> {
             let key = order.key;
             self.objects.obtain(order).map(|_| key)
         };
-        Some(ProductPart { name: name.into(), key: self.pipeline.accept(obtain())?, job: None })
+        Some(ProductPart { name: name.into(), key: self.pipeline.accept(obtain())?, unplaced: None })
     }
 
     /// Every object of a product, sorted by name. `None` once the reason is reported.
-    pub fn parts<'j>(&self, assembly: &'j Assembly, tests: &mut Vec<TestCase>) -> Option<Vec<ProductPart<'j>>>
+    pub fn parts<'j>(&'j self, assembly: &'j Assembly, tests: &mut Vec<TestCase>) -> Option<Vec<ProductPart<'j>>>
     where
         'a: 'j,
     {
@@ -170,9 +177,9 @@ impl<'a> Stage<'a> {
 
     pub fn bytes(&self, part: &ProductPart) -> anyhow::Result<Vec<u8>> {
         let lost = || format!("the object `{}` is lost", part.name);
-        let Some((job, at)) = part.job else { return self.objects.get(part.key).with_context(lost) };
-        let record = self.record(job).with_context(lost)?;
-        let object = self.object(job, record.objects.as_ref().with_context(lost)?[at])?;
-        self.place(&object, part.key, job.module, &record.sites[at])
+        let Some(Unplaced { job, object, sites }) = part.unplaced else {
+            return self.objects.get(part.key).with_context(lost);
+        };
+        self.place(&self.object(job, object)?, part.key, job.module, sites)
     }
 }

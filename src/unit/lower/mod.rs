@@ -17,4 +17,4 @@ mod symbols;
 mod table;
 mod update;
 
-pub use module::lower;
+pub use module::{LoweredInstance, lower};

@@ -15,19 +15,21 @@ use crate::elaborate::program::{Body, FunctionId, GlobalId, LocalId, NodeId, Pro
 use crate::types::TypeId;
 use crate::unit::builder::{FunctionBuilder, UnitBuilder};
 use crate::unit::debug::{DebugTypeId, FunctionDebug, ScopeId, UnitDebug};
-use crate::unit::linkage::LinkageTable;
+use crate::unit::linkage::{LinkageTable, Residence};
 use crate::unit::sites::{FileId, SiteId, SiteTableBuilder};
 use crate::unit::{Address, BlockId, Scalar, SymbolId, ValueId};
 
 pub struct Lowering<'a> {
     pub program: &'a Program,
     pub table: &'a LinkageTable,
-    /// Which of the module's Units this is.
-    pub index: usize,
+    /// Which Unit this is. The first symbol of an instance's Unit is the instance.
+    pub residence: Residence,
     pub builder: UnitBuilder,
     pub abi: Abi<'a>,
-    pub functions: IndexVec<FunctionId, Option<SymbolId>>,
-    pub globals: IndexVec<GlobalId, Option<SymbolId>>,
+    pub functions: FxHashMap<FunctionId, SymbolId>,
+    pub globals: FxHashMap<GlobalId, SymbolId>,
+    /// The instances that it mentions and that have Units of their own.
+    pub needs: Vec<FunctionId>,
     pub texts: FxHashMap<Rc<[u8]>, SymbolId>,
     /// Functions that have a symbol and still need their code.
     pub waiting: VecDeque<(FunctionId, SymbolId)>,

@@ -5,37 +5,51 @@ use std::rc::Rc;
 use super::state::Lowering;
 use crate::analysis::Offer;
 use crate::elaborate::program::{FunctionId, GlobalId};
+use crate::unit::lending::Loan;
+use crate::unit::linkage::{LinkName, Residence};
 use crate::unit::{Alias, Contents, Data, Linkage, Symbol, SymbolId};
 
 impl Lowering<'_> {
     pub(super) fn function_symbol(&mut self, id: FunctionId) -> SymbolId {
-        if let Some(symbol) = self.functions[id] {
+        if let Some(&symbol) = self.functions.get(&id) {
             return symbol;
         }
         let (program, function) = (self.program, &self.program.functions[id]);
         let link = self.table.functions[id].as_ref().expect("the table has each function that is mentioned");
-        let (name, linkage) = (link.symbol.clone(), link.linkage_in(self.index));
+        let (name, linkage) = (link.symbol.clone(), self.linkage_of(link));
         let signature = self.builder.signature(&self.abi.convention(&function.signature, &[]).signature);
+        // General instances for different types may be one function.
+        let next = self.builder.unit.symbols.next_idx();
         let symbol = self.builder.symbol(name, linkage, Some(signature));
         self.builder.unit.symbols[symbol].returns_twice |= program.returning_twice.contains(&id);
-        self.functions[id] = Some(symbol);
-        if !matches!(linkage, Linkage::Foreign | Linkage::Imported) {
+        self.builder.unit.symbols[symbol].is_stop = link.loan == Loan::Stop;
+        self.functions.insert(id, symbol);
+        if symbol == next && !matches!(linkage, Linkage::Foreign | Linkage::Imported) {
             self.waiting.push_back((id, symbol));
+        }
+        if symbol == next && link.residence == Residence::Apart && linkage != link.linkage {
+            self.needs.push(id);
         }
         symbol
     }
 
+    fn linkage_of(&self, link: &LinkName) -> Linkage {
+        let is_here = link.residence == self.residence
+            && (self.residence != Residence::Apart || self.builder.unit.symbols.is_empty());
+        if is_here { link.linkage } else { link.linkage_in(self.residence) }
+    }
+
     pub(super) fn global_symbol(&mut self, id: GlobalId) -> SymbolId {
-        if let Some(symbol) = self.globals[id] {
+        if let Some(&symbol) = self.globals.get(&id) {
             return symbol;
         }
         let global = &self.program.globals[id];
         let link = self.table.globals[id].as_ref().expect("the table has each global that is mentioned");
-        let (name, linkage) = (link.symbol.clone(), link.linkage_in(self.index));
+        let (name, linkage) = (link.symbol.clone(), self.linkage_of(link));
         let symbol = self.builder.symbol(name, linkage, None);
         self.builder.unit.symbols[symbol].is_far =
             global.def.is_some() && self.abi.layout(global.ty).size > Symbol::MAX_NEAR_SIZE;
-        self.globals[id] = Some(symbol);
+        self.globals.insert(id, symbol);
         if !matches!(linkage, Linkage::Foreign | Linkage::Imported) {
             self.builder.unit.data.push(Data { symbol, contents: Contents::Zeroed(self.abi.layout(global.ty)) });
             self.describe_global(global, symbol);
