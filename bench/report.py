@@ -6,12 +6,14 @@ import json
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-# Seconds, by row and then by tool.
+# Seconds, or in the row "size" bytes, by row and then by tool.
 Figures = dict[str, dict[str, float]]
 
 TABLES = {
     "dev": "Development build",
     "release": "Release build",
+    "collections": "Collections, development",
+    "collections-release": "Collections, release",
     "chain": "A chain of 300 imports",
     "huge": "One huge module among 50",
     "small": "Ten modules",
@@ -35,6 +37,10 @@ def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
 
 
+def megabytes(size: float) -> str:
+    return f"{size / 1e6:.3g} MB"
+
+
 def has_work(scenario: str, tool: str) -> bool:
     """A watcher is not run when nothing changed, so it has no time to show."""
     return not (scenario == "no-op" and tool.endswith("-watch"))
@@ -44,7 +50,8 @@ def table(title: str, figures: Figures) -> str:
     tools = list(next(iter(figures.values())))
     rows = [[title, *tools], ["---", *("--:" for _ in tools)]]
     for row, times in figures.items():
-        rows.append([row, *(duration(times[tool]) if has_work(row, tool) else "" for tool in tools)])
+        show = megabytes if row == "size" else duration
+        rows.append([row, *(show(times[tool]) if has_work(row, tool) else "" for tool in tools)])
     return "".join(f"| {' | '.join(cells)} |\n" for cells in rows)
 
 

@@ -1,7 +1,7 @@
 //! The standard library, which is inside the pyxc binary.
 //!
-//! Its modules have no objects and no top-level code. A Unit holds a copy of each function that it uses,
-//! as it does of a generic's instances, so a program pays only for those.
+//! Its modules have no objects and no top-level code. Each function is compiled when a program uses it,
+//! as a generic's instances are, so the program pays only for those.
 
 use std::sync::OnceLock;
 

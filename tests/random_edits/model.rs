@@ -44,7 +44,7 @@ const FAULTS: [Fault; 6] =
 struct Module {
     imports: BTreeMap<usize, Form>,
     /// One for each thing that an edit can change: see `text`.
-    knobs: [usize; 19],
+    knobs: [usize; 22],
     is_in_second_root: bool,
     is_package: bool,
     /// A file of the same name, with other numbers, in the first root.
@@ -148,6 +148,9 @@ impl Module {
             side,
             shade,
             unused_generic,
+            collection,
+            item,
+            order,
         ] = self.knobs;
         let faulty = |fault, text| if self.fault == fault { text } else { "" };
         let mut imports = vec!["import sides\n".to_owned(), format!("import side{}\n", side % 2)];
@@ -158,7 +161,7 @@ impl Module {
                 Form::Qualified => (format!("import pkg.m{j}"), format!("pkg.m{j}.")),
                 Form::As => (format!("import pkg.m{j} as q{j}"), format!("q{j}.")),
                 Form::Names => (
-                    format!("from pkg.m{j} import K{j}, E{j}, S{j}, g{j}, f{j}, pick{j}, C{j}, h{j}, via{j}, run{j}"),
+                    format!("from pkg.m{j} import K{j}, E{j}, S{j}, g{j}, f{j}, pick{j}, C{j}, h{j}, via{j}, run{j}, P{j}, held{j}"),
                     String::new(),
                 ),
                 Form::Star => (format!("from pkg.m{j} import *"), String::new()),
@@ -179,6 +182,11 @@ impl Module {
                 format!("{q}via{j}(Shared())"),
             ];
             uses += &format!("    total += {} + {}\n", terms[(i + j) % 6], terms[(i * j + 1) % 6]);
+            uses += &[
+                String::new(),
+                format!("    total += {q}held{j}(P{i}()) + {q}held{j}({q}P{j}())\n"),
+                format!("    var ps{j} = [{q}P{j}(), {q}P{j}()]\n    ps{j}.sort()\n    total += len(ps{j})\n"),
+            ][(collection + j) % 3];
             if j > i {
                 uses += &format!("    total += {q}run{j}()\n");
                 inner += &format!("    inner{j}: {q}S{j}\n").repeat(nested % 2);
@@ -210,6 +218,16 @@ impl Module {
                 "export def pick{i}[T](x: T) -> T:\n{}    return x + T(helper()) + {generic}{}\n",
                 if generic == 2 { "    assert x > 0\n" } else { "" },
                 faulty(Fault::GenericBody, " + x.field"),
+            ),
+            // Modules' instances of the library's generics are shared or not, as these layouts agree or differ.
+            format!(
+                "export class P{i}:\n    x: {}\n    def __lt__(other: P{i}) -> bool: return self.x {} other.x\n",
+                ["int", "float", "int32"][item],
+                ["<", ">", "<="][order]
+            ),
+            format!(
+                "export def held{i}[T](x: T) -> int: return len({})\n",
+                ["[x]", "{1: x}", "[sizeof(T)]"][collection]
             ),
             format!("export def via{i}[T](x: T) -> int: return x.side()\n"),
             format!(

@@ -19,6 +19,16 @@ fn a_second_checkout_compiles_nothing_and_gets_the_same_bytes() {
 }
 
 #[test]
+fn another_program_fetches_the_instances_that_it_has_in_common() {
+    let (server, first, second) = (Server::cache(), Checkout::new(), Checkout::new());
+    first.replace("src/part1.pyxc", "return 1", "return len({1: [2]})");
+    second.replace("src/part2.pyxc", "return 2", "return len({1: [2], 3: [4]})");
+    first.upload(&server, &["--explain"]).compiled(MODULES).says("List[int].append");
+    second.build(&[("PYXC_REMOTE_CACHE", &server.url)], &["--explain"]).compiled(2).never_says("instances");
+    second.assert_prints(WORDS);
+}
+
+#[test]
 fn what_was_fetched_is_not_asked_for_again() {
     let (server, checkout) = (warm_server(), Checkout::new());
     checkout.download(&server).compiled(0);
