@@ -19,7 +19,7 @@ impl Terminal {
         command.args(["-c", &format!("stty rows 24 cols 100; {script}")]).stdin(Stdio::inherit());
         command.env("PYXC", PYXC).env("TERM", "xterm").env("XDG_STATE_HOME", project.path("../state"));
         let mut session = spawn_command(command, Some(15_000)).unwrap();
-        session.process.set_kill_timeout(Some(2_000));
+        session.process_mut().set_kill_timeout(Some(2_000));
         Self(session)
     }
 

@@ -126,14 +126,14 @@ fn symbols_signatures_and_data_are_sound() {
         change(&mut unit);
         unit
     };
-    refuses(changed(&|it| _ = it.symbols.push(it.symbols[0].clone())), "two symbols are named `f`");
+    refuses(changed(&|it| _ = it.symbols.push(it.symbols.raw[0].clone())), "two symbols are named `f`");
     refuses(changed(&|it| it.aliases.push(ir::Alias { name: "g".into(), target: 1.into() })), "alias `g`");
     refuses(changed(&|it| it.functions.push(it.functions[0].clone())), "defined twice");
     refuses(changed(&|it| it.functions.clear()), "Hidden linkage");
-    refuses(changed(&|it| it.symbols[0].linkage = Linkage::Imported), "Imported linkage");
+    refuses(changed(&|it| it.symbols.raw[0].linkage = Linkage::Imported), "Imported linkage");
     refuses(changed(&|it| it.constructors.push(1.into())), "constructor");
 
-    let taking = |last| changed(&|it| it.signatures[0].parameters = vec![ir::Parameter::Memory(WORD), last]);
+    let taking = |last| changed(&|it| it.signatures.raw[0].parameters = vec![ir::Parameter::Memory(WORD), last]);
     refuses(taking(ir::Parameter::ResultAddress(WORD)), "not first");
     refuses(taking(ir::Parameter::Memory(Layout { size: 12, align: 8 })), "whole stack slots");
     refuses(taking(ir::Parameter::Scalar(I32, Extension::Sign)), "wide scalar");

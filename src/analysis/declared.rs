@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use compact_str::CompactString;
-use index_vec::{IndexVec, define_index_type};
+use oxc_index::{IndexVec, define_index_type};
 
 use crate::c_headers::declaration::Shim;
 use crate::diagnostic::Span;

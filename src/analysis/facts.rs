@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use compact_str::CompactString;
-use index_vec::{IndexVec, define_index_type};
+use oxc_index::{IndexVec, define_index_type};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -123,7 +123,7 @@ pub enum Callee {
     MemberName,
 }
 
-pub type Arguments = SmallVec<[BoundArgument; 4]>;
+pub type Arguments = SmallVec<BoundArgument, 4>;
 
 #[derive(Clone, Copy)]
 pub struct BoundArgument {

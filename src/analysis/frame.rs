@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use index_vec::IndexVec;
 use indexmap::IndexMap;
+use oxc_index::IndexVec;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::declared::Constant;

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
 
 use compact_str::CompactString;
-use index_vec::IndexVec;
 use indexmap::IndexMap;
+use oxc_index::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -20,7 +20,7 @@ pub struct Memos<'g> {
     /// What a bare name means in a module, if that is one declaration or nothing.
     pub items: FxHashMap<(ModuleId, Namespace, &'g str), Option<Def>>,
     /// The methods of one name in a class's own block.
-    pub methods: FxHashMap<(Def, &'g str), SmallVec<[Def; 1]>>,
+    pub methods: FxHashMap<(Def, &'g str), SmallVec<Def, 1>>,
     /// The class of each `impl`, and the names of its type parameters there.
     pub impls: FxHashMap<Def, Option<(Def, Vec<&'g str>)>>,
     pub identities: FxHashMap<ModuleId, Rc<Identity>>,

@@ -4,7 +4,7 @@
 //! An object without sites needs no placing: a linker does not look behind the file.
 
 use anyhow::{Context, Result};
-use index_vec::{IndexVec, define_index_type};
+use oxc_index::{IndexVec, define_index_type};
 use serde::{Deserialize, Serialize};
 
 use crate::unit::sites::{FileId, SiteId};
@@ -73,9 +73,9 @@ pub struct Inlining {
 }
 
 impl CodeMap {
-    pub fn attach_to(&self, elf: Vec<u8>) -> Result<Vec<u8>> {
-        let start = elf.len() as u64;
-        let mut object = postcard::to_extend(self, elf)?;
+    pub fn attach_to(&self, mut object: Vec<u8>) -> Result<Vec<u8>> {
+        let start = object.len() as u64;
+        postcard::to_extend(self, &mut object)?;
         object.extend(start.to_le_bytes());
         Ok(object)
     }

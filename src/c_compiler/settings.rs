@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use index_vec::IndexSlice;
 use indexmap::IndexSet;
+use oxc_index::IndexSlice;
 
 use super::flags::Flag;
 use super::pkg_config;

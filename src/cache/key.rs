@@ -20,7 +20,7 @@ impl Key {
     /// The encoding gives every sequence its length, so two values of one type never run together.
     /// Pass a path as its `as_os_str()`: serde refuses a `Path` that is not UTF-8.
     pub fn of(value: &impl Serialize) -> Self {
-        Self::of_bytes(&postcard::to_stdvec(value).expect("keys are made of plain data"))
+        Self::of_bytes(&postcard::to_vec(value).expect("keys are made of plain data"))
     }
 }
 

@@ -88,7 +88,7 @@ impl Store {
 
     /// Fails only for a value that cannot be encoded.
     pub fn put_value<T: Serialize + ?Sized>(&self, key: Key, value: &T) -> Result<()> {
-        self.put(key, &postcard::to_stdvec(value)?);
+        self.put(key, &postcard::to_vec(value)?);
         Ok(())
     }
 

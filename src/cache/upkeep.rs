@@ -140,7 +140,7 @@ impl Store {
         let file = fs_err::OpenOptions::new().write(true).create(true).truncate(false).open(&path)?;
         file.file().lock()?;
         let (estimate, result) = revise(postcard::from_bytes(&fs_err::read(&path)?).ok())?;
-        let written = file.file().write_all_at(&postcard::to_stdvec(&estimate)?, 0);
+        let written = file.file().write_all_at(&postcard::to_vec(&estimate)?, 0);
         written.map_err(|error| anyhow!("cannot write {}: {error}", path.display()))?;
         Ok(result)
     }

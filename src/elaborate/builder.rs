@@ -1,6 +1,6 @@
 //! The state of one body's elaboration, and the nodes that every rule is made of.
 
-use index_vec::IndexVec;
+use oxc_index::IndexVec;
 
 use super::program::{Block, Body, FunctionId, Home, Local, LocalId, Mentions, Node, NodeId, NodeKind, Stmt, StmtKind};
 use crate::analysis::{Declared, Fact, Facts, Known};

@@ -15,7 +15,7 @@ mod stored;
 
 use std::rc::Rc;
 
-use index_vec::{IndexVec, index_vec};
+use oxc_index::{IndexVec, index_vec};
 
 use self::builder::{Elaborator, Wanted};
 use self::program::{Mentions, Program};

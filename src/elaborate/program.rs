@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::rc::Rc;
 
-use index_vec::{IndexVec, define_index_type};
+use oxc_index::{IndexVec, define_index_type};
 
 use crate::analysis::Declared;
 pub use crate::analysis::{Function, FunctionId, Global, GlobalId, Home, Local, LocalId};

@@ -33,7 +33,8 @@ pub struct Order<'u> {
 impl<'u> Order<'u> {
     pub fn new(unit: &'u Unit, options: &'u backend::CodegenOptions) -> Result<Self> {
         let instructions: usize = unit.functions.iter().map(|function| function.code.len()).sum();
-        let request = postcard::to_extend(&(options, unit), Vec::with_capacity(6 * instructions + 1024))?;
+        let mut request = Vec::with_capacity(6 * instructions + 1024);
+        postcard::to_extend(&(options, unit), &mut request)?;
         let key = Key::of(&(PYXC_BUILD, backend::llvm_version(), Key::of_bytes(&request)));
         Ok(Self { unit, options, request, key })
     }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use index_vec::IndexVec;
+use oxc_index::IndexVec;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 

@@ -43,7 +43,7 @@ impl ModuleJob {
 pub struct JobKey(Tag, Option<Box<Aliases>>, Linking);
 
 /// One for each of a module's Units.
-pub type ObjectKeys = SmallVec<[Key; 1]>;
+pub type ObjectKeys = SmallVec<Key, 1>;
 
 pub type Records = FxHashMap<JobKey, ModuleRecord>;
 

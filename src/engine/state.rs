@@ -41,7 +41,8 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Option<T> {
 
 pub fn save(path: &Path, value: &impl Serialize) -> anyhow::Result<()> {
     let expected = path.metadata().map_or(0, |old| old.len() as usize);
-    let mut bytes = postcard::to_extend(value, Vec::with_capacity(expected + expected / 8))?;
+    let mut bytes = Vec::with_capacity(expected + expected / 8);
+    postcard::to_extend(value, &mut bytes)?;
     bytes.extend(checksum(path, &bytes).0);
     super::folder::replace(path, &bytes)
 }

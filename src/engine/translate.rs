@@ -102,7 +102,7 @@ impl Stage<'_> {
         let record = ModuleRecord {
             text: module.file.digest,
             imports: imports_digest(names, job.module),
-            lookups: inquiry.into_lookups().and_then(|lookups| postcard::to_stdvec(&lookups).ok()).map(Into::into),
+            lookups: inquiry.into_lookups().and_then(|lookups| postcard::to_vec(&lookups).ok()).map(Into::into),
             warnings: diagnostics,
             hooks: lowered.hooks,
             shims: program

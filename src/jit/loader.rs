@@ -7,9 +7,9 @@ use std::ptr::{null, null_mut};
 
 use anyhow::{Result, ensure};
 use compact_str::CompactString;
-use index_vec::{IndexVec, define_index_type};
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object as _, ObjectSymbol};
+use oxc_index::{IndexVec, define_index_type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::far;

@@ -39,7 +39,7 @@ fn dynamic_symbols(library: &Path, is_wanted: fn(&Sym64<LittleEndian>, bool) -> 
     let table = sections.symbols(LittleEndian, file, SHT_DYNSYM).ok()?;
     // Read one by one, each name would take a system call.
     let names = sections.section(table.string_section()).ok()?.data(LittleEndian, file).ok()?;
-    let names = StringTable::new(names, 0, names.len() as u64);
+    let names = StringTable::<&[u8]>::new(names);
     let versions = sections.gnu_versym(LittleEndian, file).ok()?.map_or(&[][..], |(versions, _)| versions);
     let has_version = |index: usize| versions.get(index).is_some_and(|it| !it.0.get(LittleEndian).index().is_special());
     let symbols = table.iter().enumerate().skip(1).filter(|(index, symbol)| is_wanted(symbol, has_version(*index)));

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use index_vec::IndexVec;
+use oxc_index::IndexVec;
 use serde::{Deserialize, Serialize};
 
 use super::folders::SeenFolder;

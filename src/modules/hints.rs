@@ -191,7 +191,7 @@ impl<'g> Hints<'g> {
 
     fn declarers(self, name: &str) -> &'g [ModuleId] {
         let list = || {
-            let mut declarers: FxHashMap<_, SmallVec<_>> = FxHashMap::default();
+            let mut declarers: FxHashMap<_, SmallVec<_, _>> = FxHashMap::default();
             for (id, module) in self.names.graph.files() {
                 module.summary().entries.iter().for_each(|it| declarers.entry(it.name.clone()).or_default().push(id));
             }

@@ -21,7 +21,7 @@ pub fn forwards_all(request: &ImportRequest) -> bool {
 #[derive(Default)]
 pub struct ExportIndex {
     /// By namespace, the modules that declare an export or pass it on by name.
-    exporters: [FxHashMap<CompactString, SmallVec<[ModuleId; 2]>>; Namespace::COUNT],
+    exporters: [FxHashMap<CompactString, SmallVec<ModuleId, 2>>; Namespace::COUNT],
     /// The modules that pass on all of a module's exports.
     forwarders: FxHashMap<ModuleId, Vec<ModuleId>>,
     /// Those that pass on all of a header.
@@ -80,8 +80,8 @@ impl ExportIndex {
 #[derive(Default)]
 pub struct ImportTable {
     /// The positions of an import and of a name in it.
-    pub by_name: FxHashMap<CompactString, SmallVec<[(usize, usize); 1]>>,
-    pub qualifiers: FxHashMap<CompactString, SmallVec<[ImportTarget; 1]>>,
+    pub by_name: FxHashMap<CompactString, SmallVec<(usize, usize), 1>>,
+    pub qualifiers: FxHashMap<CompactString, SmallVec<ImportTarget, 1>>,
     /// Imported plainly or with `*`.
     pub direct: BTreeSet<ModuleId>,
     pub headers: Vec<ImportTarget>,

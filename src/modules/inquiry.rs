@@ -83,7 +83,7 @@ impl Inquiry<'_> {
     pub fn exports(&mut self, target: ImportTarget, namespace: Namespace, name: &str) -> Answer {
         match target {
             ImportTarget::Module(module) => self.find(LookupScope::Exports, module, namespace, name),
-            _ if self.is_broken(target) => Answer::from_buf([Found::Broken]),
+            _ if self.is_broken(target) => Answer::from([Found::Broken]),
             // Whatever gave the header also gave its fingerprint, which covers all that is in it.
             _ => self.names.exports(target, namespace, name),
         }

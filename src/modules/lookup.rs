@@ -2,7 +2,7 @@
 
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::module::{ImportTarget, ModuleId, Tag};
 use super::names::{Answer, Found, LookupScope, Names};
@@ -21,7 +21,7 @@ pub(super) enum Question {
 }
 
 /// In the order in which they were found, which may decide between them.
-type Reply = SmallVec<[(Tag, Digest); 1]>;
+type Reply = SmallVec<(Tag, Digest), 1>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Lookup {
@@ -48,7 +48,7 @@ impl Names<'_> {
             }
             Question::ExportNames => Digest::of(&self.export_names(module, false)),
         };
-        smallvec![(Tag::default(), digest)]
+        [(Tag::default(), digest)].into()
     }
 
     /// Whether asking again gives the same answer.

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use compact_str::CompactString;
-use index_vec::define_index_type;
+use oxc_index::define_index_type;
 use serde::{Deserialize, Serialize};
 
 use super::file::File;

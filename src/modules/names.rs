@@ -48,7 +48,7 @@ impl Found {
     }
 }
 
-pub type Answer = SmallVec<[Found; 1]>;
+pub type Answer = SmallVec<Found, 1>;
 
 pub struct Names<'g> {
     pub graph: &'g Graph,
@@ -61,7 +61,7 @@ pub struct Names<'g> {
     forwarding: OnceLock<Reach>,
     pub(super) by_tag: OnceLock<FxHashMap<Tag, ModuleId>>,
     /// Only hints want these, so a build without errors never lists them.
-    pub(super) declarers: OnceLock<FxHashMap<CompactString, SmallVec<[ModuleId; 2]>>>,
+    pub(super) declarers: OnceLock<FxHashMap<CompactString, SmallVec<ModuleId, 2>>>,
     pub(super) broken_importers: OnceLock<Vec<ModuleId>>,
 }
 
@@ -236,7 +236,7 @@ impl<'g> Names<'g> {
             return answer;
         }
         let mut add_from = |target, answer: &mut Answer| _ = self.add_exports(target, namespace, name, seen, answer);
-        let (usable, unusable): (SmallVec<[ImportTarget; 4]>, SmallVec<[ImportTarget; 4]>) =
+        let (usable, unusable): (SmallVec<ImportTarget, 4>, SmallVec<ImportTarget, 4>) =
             table.headers.iter().copied().partition(|&header| !self.is_unsupported(header, namespace, name));
         usable.into_iter().for_each(|header| add_from(header, &mut answer));
         let direct = if is_impl { &table.by_any_form } else { &table.direct };

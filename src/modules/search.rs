@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use compact_str::{CompactString, format_compact};
-use index_vec::IndexSlice;
+use oxc_index::IndexSlice;
 
 use super::folders::Folders;
 use super::library;

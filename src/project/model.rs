@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use index_vec::IndexVec;
+use oxc_index::IndexVec;
 
 use crate::diagnostic::{Diagnostic, Excerpt};
 
 /// Shows a line of progress: a verb, such as "Fetching", and its object.
 pub type Status<'a> = &'a dyn Fn(&str, &str);
 
-index_vec::define_index_type! {
+oxc_index::define_index_type! {
     /// Packages are numbered breadth first, and by name among one package's dependencies.
     pub struct PackageId = u32;
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 
-use index_vec::IndexVec;
+use oxc_index::IndexVec;
 
 use super::files::{MANIFEST, failure, folder_of};
 use super::git::{Checkouts, Commit, Fetched, Repository};

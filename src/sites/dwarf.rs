@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 use gimli::LittleEndian;
 use gimli::write::{self, Address, AttributeValue, DwarfUnit, LineProgram, RelocationTarget, Sections};
-use index_vec::{IndexVec, index_vec};
+use oxc_index::{IndexVec, index_vec};
 
 use super::traces::PADDING;
 use crate::backend::code_map::{CodeMap, Dwarf, MappedFunction, MappedSection, RowRole};

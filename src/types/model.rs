@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use compact_str::CompactString;
-use index_vec::define_index_type;
 use indexmap::IndexMap;
+use oxc_index::define_index_type;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::c_headers::declaration::{Interior, RecordName};

@@ -1,6 +1,6 @@
 //! The ids, layouts and scalars that a Unit's code and its debug information both speak of.
 
-use index_vec::define_index_type;
+use oxc_index::define_index_type;
 use serde::{Deserialize, Serialize};
 
 use crate::target::Target;

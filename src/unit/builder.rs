@@ -1,7 +1,7 @@
 //! Assembles a Unit and its functions, numbering things by first use.
 
 use compact_str::CompactString;
-use index_vec::IndexVec;
+use oxc_index::IndexVec;
 use rustc_hash::FxHashMap;
 
 use super::debug::FunctionDebug;

@@ -1,7 +1,7 @@
 //! What a Unit tells a debugger. It is present only with `-g`.
 
 use compact_str::CompactString;
-use index_vec::{IndexVec, define_index_type};
+use oxc_index::{IndexVec, define_index_type};
 use serde::{Deserialize, Serialize};
 
 use super::sites::{FileId, SiteId};

@@ -5,7 +5,6 @@
 
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
-use smallvec::smallvec;
 
 use super::builder::{FunctionBuilder, UnitBuilder};
 use super::return_signal::ReturnSignal;
@@ -44,7 +43,7 @@ const INT: Parameter = Parameter::Scalar(Scalar::I32, Extension::None);
 const POINTER: Parameter = Parameter::Scalar(Scalar::Pointer, Extension::None);
 
 fn returning_int(parameters: Vec<Parameter>) -> Signature {
-    Signature { parameters, results: smallvec![(Scalar::I32, Extension::None)], fixed_parameters: None }
+    Signature { parameters, results: [(Scalar::I32, Extension::None)].into(), fixed_parameters: None }
 }
 
 pub fn executable(start: &Start) -> Unit {

@@ -5,7 +5,7 @@
 //! to give the object's key, so a fact that a back end took from anywhere else would outlive the next edit.
 
 use compact_str::CompactString;
-use index_vec::IndexVec;
+use oxc_index::IndexVec;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -110,7 +110,7 @@ pub struct Table {
 pub struct Signature {
     pub parameters: Vec<Parameter>,
     /// At most two: one for each register in which the convention returns a small struct.
-    pub results: SmallVec<[(Scalar, Extension); 2]>,
+    pub results: SmallVec<(Scalar, Extension), 2>,
     /// For a call of a variadic function, how many of `parameters` stand before the `...`.
     pub fixed_parameters: Option<u32>,
 }
@@ -261,7 +261,7 @@ impl Instruction {
 pub struct Call {
     pub callee: Callee,
     pub signature: SignatureId,
-    pub arguments: SmallVec<[ValueId; 6]>,
+    pub arguments: SmallVec<ValueId, 6>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -5,7 +5,7 @@
 use std::hash::BuildHasher;
 
 use compact_str::{CompactString, format_compact};
-use index_vec::IndexVec;
+use oxc_index::IndexVec;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::ir::Linkage;

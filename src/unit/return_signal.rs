@@ -1,7 +1,5 @@
 //! The code by which a test executable tells its runner that the test returned, rather than ended the process.
 
-use smallvec::smallvec;
-
 use super::builder::{FunctionBuilder, UnitBuilder};
 use super::ir::{Address, Comparison, Conversion, Extension, Instruction, Layout, Scalar, Signature, ValueId};
 
@@ -63,6 +61,6 @@ fn call(
         unit,
         name,
         arguments,
-        Signature { results: smallvec![(result, Extension::None)], ..Signature::default() },
+        Signature { results: [(result, Extension::None)].into(), ..Signature::default() },
     )
 }

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use anyhow::Result;
 use compact_str::CompactString;
-use index_vec::{IndexVec, define_index_type};
+use oxc_index::{IndexVec, define_index_type};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -95,7 +95,7 @@ impl SiteTableBuilder {
     }
 
     pub fn finish(self) -> SiteTable {
-        let routines = ByteBuf::from(postcard::to_stdvec(&self.routines).expect("plain data can be encoded"));
+        let routines = ByteBuf::from(postcard::to_vec(&self.routines).expect("plain data can be encoded"));
         SiteTable { files: self.files, anchors: self.anchors, digest: Digest::of(&routines), routines }
     }
 }

@@ -1,6 +1,6 @@
 //! Finds the slots of a function that are plain variables.
 
-use index_vec::{IndexVec, index_vec};
+use oxc_index::{IndexVec, index_vec};
 
 use super::{Access, Address, Base, Function, Instruction, Scalar, SlotId, Unit, ValueId};
 

@@ -161,7 +161,9 @@ impl Module {
                 Form::Qualified => (format!("import pkg.m{j}"), format!("pkg.m{j}.")),
                 Form::As => (format!("import pkg.m{j} as q{j}"), format!("q{j}.")),
                 Form::Names => (
-                    format!("from pkg.m{j} import K{j}, E{j}, S{j}, g{j}, f{j}, pick{j}, C{j}, h{j}, via{j}, run{j}, P{j}, held{j}"),
+                    format!(
+                        "from pkg.m{j} import K{j}, E{j}, S{j}, g{j}, f{j}, pick{j}, C{j}, h{j}, via{j}, run{j}, P{j}, held{j}"
+                    ),
                     String::new(),
                 ),
                 Form::Star => (format!("from pkg.m{j} import *"), String::new()),

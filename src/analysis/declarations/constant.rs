@@ -63,7 +63,7 @@ impl Analyser<'_> {
         let fact = self.value(expr, Context::None);
         match (self.constant_value(fact, expr, what)?, self.types.integer(fact.ty)) {
             (Value::Bits(bits), Some(integer)) => {
-                Some(integer.value(bits)).filter(|_| !self.frame.misfits.contains_key(&expr))
+                (!self.frame.misfits.contains_key(&expr)).then(|| integer.value(bits))
             }
             _ => {
                 self.error(self.span(expr), format!("{what} must be an integer, and this is {}", self.show(fact.ty)));

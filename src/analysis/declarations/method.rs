@@ -89,7 +89,7 @@ impl<'g> Analyser<'g> {
     }
 
     /// Only the standard library has two, which differ in their numbers of parameters.
-    pub fn methods_in_block(&mut self, class: Def, name: &'g str) -> SmallVec<[Def; 1]> {
+    pub fn methods_in_block(&mut self, class: Def, name: &'g str) -> SmallVec<Def, 1> {
         if let Some(methods) = self.memos.methods.get(&(class, name)) {
             return methods.clone();
         }

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use cranelift_codegen::CompiledCode;
-use index_vec::IndexVec;
 use object::SectionKind;
 use object::write::Object;
+use oxc_index::IndexVec;
 
 use crate::backend::code_map::{CodeMap, Dwarf, MappedFunction, MappedSection, Row, RowRole};
 use crate::backend::editor::Editor;
@@ -15,12 +15,12 @@ pub fn of_function(function: &Function, start: usize, compiled: &CompiledCode) -
     let mut rows = Vec::with_capacity(locations.len() + 1);
     rows.push(Row { offset: 0, site: Some(header), inlining: None, role: RowRole::Statement });
     let (mut blocks, mut end) = (compiled.bb_starts.iter().copied().peekable(), 0);
-    for location in locations.iter().filter(|location| !location.loc.is_default()) {
+    for location in locations.iter().filter(|location| !location.loc.as_abs().is_default()) {
         // A block may open with reloads, which have no location. A jump must not land in the line before.
         let block = std::iter::from_fn(|| blocks.next_if(|&start| start <= location.start)).last();
         let offset = block.filter(|&start| start >= end && end > 0).unwrap_or(location.start);
         end = location.end;
-        if let Instruction::Position { site, .. } = function.code[ValueId::from_raw(location.loc.bits())]
+        if let Instruction::Position { site, .. } = function.code[ValueId::from_raw(location.loc.as_abs().bits())]
             && rows[rows.len() - 1].site != Some(site)
         {
             let role = if rows.len() == 1 { RowRole::PrologueEnd } else { RowRole::Statement };

@@ -8,7 +8,7 @@ use anyhow::Result;
 use cranelift_codegen::CompiledCode;
 use gimli::DwAt;
 use gimli::write::{self, Address, AttributeValue as Value, DwarfUnit, Expression, RangeList, Sections, UnitEntryId};
-use index_vec::{IndexVec, index_vec};
+use oxc_index::{IndexVec, index_vec};
 use smallvec::SmallVec;
 
 use super::dwarf_types::{self, TypeEntries, add, name, set, type_of};
@@ -19,7 +19,7 @@ use crate::unit::debug::{DIRECTORY, FunctionDebug, PRODUCER, ScopeId, UnitDebug}
 use crate::unit::sites::{FileId, SiteId};
 use crate::unit::{Function, Instruction, Linkage, SymbolId, Unit, ValueId};
 
-type CodeRanges = SmallVec<[Range<u32>; 1]>;
+type CodeRanges = SmallVec<Range<u32>, 1>;
 
 pub struct Description<'a> {
     unit: &'a Unit,
@@ -44,7 +44,7 @@ impl<'a> Description<'a> {
         let mut frame_base = Expression::new();
         frame_base.op(gimli::DW_OP_call_frame_cfa);
         let subprogram = self.declare(gimli::DW_TAG_subprogram, &debug.name, function.symbol);
-        let (declared, unit) = (self.declared(debug.file, debug.scopes[0].site), &mut self.dwarf.unit);
+        let (declared, unit) = (self.declared(debug.file, debug.scopes.raw[0].site), &mut self.dwarf.unit);
         set(unit, subprogram, declared);
         set(unit, subprogram, extent(start, &(0..compiled.code_buffer().len() as u32)));
         set(unit, subprogram, debug.ty.result.map(|ty| type_of(self.types[ty])));
@@ -145,12 +145,13 @@ fn scope_ranges(function: &Function, debug: &FunctionDebug, compiled: &CompiledC
     if ranges.len() == 1 {
         return ranges;
     }
-    let locations = compiled.buffer.get_srclocs_sorted().iter().filter(|location| !location.loc.is_default());
-    let mut runs =
-        Vec::from_iter(locations.filter_map(|location| match function.code[ValueId::from_raw(location.loc.bits())] {
+    let locations = compiled.buffer.get_srclocs_sorted().iter().filter(|location| !location.loc.as_abs().is_default());
+    let mut runs = Vec::from_iter(locations.filter_map(|location| {
+        match function.code[ValueId::from_raw(location.loc.as_abs().bits())] {
             Instruction::Position { scope, .. } => Some((location.start, scope)),
             _ => None,
-        }));
+        }
+    }));
     runs.dedup_by_key(|&mut (_, scope)| scope);
     let ends = runs.iter().skip(1).map(|&(start, _)| start).chain([compiled.code_buffer().len() as u32]);
     for (&(start, scope), end) in runs.iter().zip(ends) {

@@ -2,7 +2,7 @@
 
 use gimli::write::{AttributeValue as Value, Unit, UnitEntryId};
 use gimli::{DwAt, DwTag};
-use index_vec::IndexVec;
+use oxc_index::IndexVec;
 
 use crate::unit::debug::{DebugType, DebugTypeId, Encoding, Member};
 

@@ -4,10 +4,10 @@
 use anyhow::{Result, bail};
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::{ExternalName, Function, LibCall, UserExternalName};
-use cranelift_codegen::{CompiledCode, FinalizedRelocTarget};
-use index_vec::{IndexVec, index_vec};
+use cranelift_codegen::{CompiledCode, RelocTarget};
 use object::write::{self, Object, Relocation, SectionId, StandardSection, SymbolSection};
 use object::{SectionFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope, elf};
+use oxc_index::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 
 use super::dwarf::Description;
@@ -147,11 +147,11 @@ impl<'a> Writer<'a> {
                 bail!("Cranelift asks for an unknown relocation, {}", relocation.kind);
             }
             let target = match relocation.target {
-                FinalizedRelocTarget::ExternalName(ExternalName::User(name)) => {
+                RelocTarget::ExternalName(ExternalName::User(name)) => {
                     let name = &function.params.user_named_funcs()[name];
                     Referent::Symbol(SymbolUse::ALL[name.namespace as usize], SymbolId::from_raw(name.index))
                 }
-                FinalizedRelocTarget::ExternalName(ExternalName::LibCall(function)) => match function {
+                RelocTarget::ExternalName(ExternalName::LibCall(function)) => match function {
                     LibCall::Memcpy => Referent::Unseen("memcpy"),
                     LibCall::Memmove => Referent::Unseen("memmove"),
                     LibCall::Memset => Referent::Unseen("memset"),

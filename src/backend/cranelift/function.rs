@@ -11,7 +11,7 @@ use cranelift_codegen::ir::{
     Value, types,
 };
 use cranelift_codegen::isa::CallConv;
-use index_vec::IndexVec;
+use oxc_index::IndexVec;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -76,7 +76,7 @@ impl<'a> Translator<'a> {
     }
 
     fn enter(&mut self, function: &Function) {
-        let entry = self.blocks[0];
+        let entry = self.blocks[BlockId::new(0)];
         self.cursor.insert_block(entry);
         let target = &mut self.cursor.func.stencil;
         for parameter in &target.signature.params {
@@ -110,7 +110,9 @@ impl<'a> Translator<'a> {
 
     fn instruction(&mut self, instruction: &Instruction) -> Value {
         match *instruction {
-            Instruction::Parameter(index) => self.cursor.func.dfg.block_params(self.blocks[0])[index as usize],
+            Instruction::Parameter(index) => {
+                self.cursor.func.dfg.block_params(self.blocks[BlockId::new(0)])[index as usize]
+            }
             Instruction::Constant(Scalar::F32, bits) => self.cursor.ins().f32const(Ieee32::with_bits(bits as u32)),
             Instruction::Constant(Scalar::F64, bits) => self.cursor.ins().f64const(Ieee64::with_bits(bits)),
             Instruction::Constant(scalar, bits) => self.integer(ty(scalar), bits),
@@ -174,8 +176,7 @@ impl<'a> Translator<'a> {
             }
             Instruction::Switch(ref switch) => self.switch(switch),
             Instruction::Return(results) => {
-                let results: SmallVec<[Value; 2]> =
-                    results.iter().flatten().map(|&result| self.values[result]).collect();
+                let results: SmallVec<Value, 2> = results.iter().flatten().map(|&result| self.values[result]).collect();
                 self.cursor.ins().return_(&results);
             }
             Instruction::Unreachable => _ = self.cursor.ins().trap(TrapCode::unwrap_user(1)),
@@ -266,7 +267,7 @@ impl<'a> Translator<'a> {
             return self.call_library(LibCall::Memmove, to, source, size);
         };
         // All is read before anything is written, since the two may overlap.
-        let loaded: SmallVec<[_; 10]> =
+        let loaded: SmallVec<_, 10> =
             pieces.map(|piece| (self.load(piece.scalar, piece.within(from)), piece)).collect();
         for (value, piece) in loaded {
             self.store(value, piece.within(to));
@@ -332,7 +333,7 @@ impl<'a> Translator<'a> {
     }
 
     fn call(&mut self, call: &Call) -> Value {
-        let arguments: SmallVec<[Value; 8]> = call.arguments.iter().map(|&argument| self.values[argument]).collect();
+        let arguments: SmallVec<Value, 8> = call.arguments.iter().map(|&argument| self.values[argument]).collect();
         let instruction = match call.callee {
             Callee::Direct(symbol) => {
                 let callee = self.callee(symbol, call.signature);

@@ -21,6 +21,7 @@ use anyhow::Result;
 use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::loop_analysis::LoopAnalysis;
 use cranelift_codegen::settings::{self, Configurable};
 
 use crate::target::Target;
@@ -113,6 +114,7 @@ pub fn compile(target: Target, unit: &Unit) -> Result<Vec<u8>> {
             let stencil = isa.compile_function(
                 &context.func,
                 chain.order_of(&context.func),
+                &LoopAnalysis::new(),
                 &mut Default::default(),
                 false,
                 &mut ControlPlane::default(),

@@ -50,7 +50,7 @@ impl UnwindTable {
         let code = compiled.code_buffer();
         let mut entry = entry_for(start..start + code.len());
         let mut saved_from = 0;
-        for (offset, step) in &compiled.buffer.unwind_info {
+        for (offset, step) in compiled.buffer.unwind_info() {
             match *step {
                 UnwindInst::PushFrameRegs { .. } => {
                     entry.add_instruction(*offset, Rule::CfaOffset(LINKAGE_SIZE));

@@ -5,7 +5,7 @@
 
 use cranelift_codegen::entity::packed_option::PackedOption;
 use cranelift_codegen::ir::{self, Block, Inst, StackSlot, Value};
-use index_vec::{IndexVec, index_vec};
+use oxc_index::{IndexVec, index_vec};
 use smallvec::SmallVec;
 
 use crate::unit::slots;
@@ -29,7 +29,7 @@ struct BlockState {
     /// For the header of a loop, what the loop stores.
     stored_in_loop: Set,
     /// The branches to it that are waiting for it to start, each with the values there.
-    waiting: SmallVec<[(Inst, Snapshot); 2]>,
+    waiting: SmallVec<(Inst, Snapshot), 2>,
     /// Once it has started: the variables that are its parameters, and the values at its top.
     start: Option<(Set, Snapshot)>,
 }
@@ -112,8 +112,7 @@ impl Variables {
         let here = self.snapshot();
         let graph = &function.dfg;
         let destinations = graph.insts[branch].branch_destination(&graph.jump_tables, &graph.exception_tables);
-        let mut targets: SmallVec<[Block; 2]> =
-            destinations.iter().map(|call| call.block(&graph.value_lists)).collect();
+        let mut targets: SmallVec<Block, 2> = destinations.iter().map(|call| call.block(&graph.value_lists)).collect();
         targets.sort_unstable();
         targets.dedup();
         for target in targets {

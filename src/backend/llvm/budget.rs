@@ -1,7 +1,7 @@
 //! Keeps the functions that the optimiser works on to a moderate size, since several of its passes take more than
 //! linear time. LLVM itself lets a caller grow without bound. Sizes are counts of a Unit's instructions.
 
-use index_vec::{IndexVec, index_vec};
+use oxc_index::{IndexVec, index_vec};
 use rustc_hash::FxHashSet;
 
 use crate::unit::{Callee, Function, Instruction, Linkage, SymbolId, Unit, ValueId};

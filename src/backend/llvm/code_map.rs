@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use gimli::{EndianSlice, LittleEndian, UnitRef};
-use index_vec::IndexVec;
 use object::read::elf::ElfFile64;
 use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget, SectionIndex, SymbolKind};
+use oxc_index::IndexVec;
 
 use crate::backend::code_map::{CodeMap, Dwarf, Inlining, InliningId, MappedFunction, MappedSection, Row, RowRole};
 use crate::backend::editor::Editor;

@@ -6,7 +6,6 @@
 
 use std::ptr::null_mut;
 
-use index_vec::{IndexSlice, IndexVec};
 use inkwell::basic_block::BasicBlock;
 use inkwell::builder::Builder;
 use inkwell::context::Context;
@@ -16,6 +15,7 @@ use inkwell::llvm_sys::debuginfo::*;
 use inkwell::llvm_sys::prelude::{LLVMContextRef, LLVMMetadataRef};
 use inkwell::module::{Linkage, Module};
 use inkwell::values::{AsValueRef, FunctionValue, GlobalValue, PointerValue};
+use oxc_index::{IndexSlice, IndexVec};
 
 use super::debug_types::DebugTypes;
 use super::symbols::DeclaredSymbols;
@@ -91,7 +91,7 @@ impl<'a, 'ctx> DebugInfo<'a, 'ctx> {
                 global.name.len(),
                 c"".as_ptr(),
                 0,
-                self.files[0],
+                self.files.raw[0],
                 line(self.lines, global.site),
                 ty,
                 (value.get_linkage() == Linkage::Internal).into(),

@@ -2,9 +2,9 @@
 
 use std::ptr::{null, null_mut};
 
-use index_vec::{IndexSlice, IndexVec, index_vec};
 use inkwell::llvm_sys::debuginfo::*;
 use inkwell::llvm_sys::prelude::{LLVMDIBuilderRef, LLVMMetadataRef};
+use oxc_index::{IndexSlice, IndexVec, index_vec};
 
 use crate::target::Target;
 use crate::unit::Layout;

@@ -1,7 +1,6 @@
 //! Translates the body of one function to LLVM IR.
 
 use anyhow::Result;
-use index_vec::{IndexVec, index_vec};
 use inkwell::attributes::AttributeLoc;
 use inkwell::basic_block::BasicBlock;
 use inkwell::builder::Builder;
@@ -11,6 +10,7 @@ use inkwell::values::{
     AsValueRef, BasicValue, BasicValueEnum, FunctionValue, InstructionValue, IntValue, PointerValue,
 };
 use inkwell::{AtomicOrdering, AtomicRMWBinOp, IntPredicate};
+use oxc_index::{IndexVec, index_vec};
 
 use super::debug::{DebugInfo, DebugScopes};
 use super::operators::{binary_opcode, conversion_opcode, predicates};

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use index_vec::{IndexVec, index_vec};
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
 use inkwell::llvm_sys::core::LLVMAddAlias2;
@@ -10,6 +9,7 @@ use inkwell::module::{self, Module};
 use inkwell::types::{AsTypeRef, BasicTypeEnum};
 use inkwell::values::{AsValueRef, BasicValueEnum, FunctionValue, GlobalValue};
 use inkwell::{AddressSpace, GlobalVisibility};
+use oxc_index::{IndexVec, index_vec};
 use rustc_hash::FxHashSet;
 
 use super::types::{self, Prototype};

@@ -1,7 +1,7 @@
 //! Puts the link settings of the packages, of pkg-config and of the environment in one order.
 
 use anyhow::Result;
-use index_vec::{IndexVec, index_vec};
+use oxc_index::{IndexVec, index_vec};
 
 use crate::c_compiler::Settings;
 use crate::cache::Inputs;

@@ -183,12 +183,12 @@ impl Seal {
     }
 
     fn write(&self, files: &Path) -> anyhow::Result<()> {
-        replace_file(&files.with_extension("seal"), &postcard::to_stdvec(self)?)
+        replace_file(&files.with_extension("seal"), &postcard::to_vec(self)?)
     }
 }
 
 fn stamps_key(files: &Path) -> anyhow::Result<Key> {
-    tree_key(files, |entry| Ok(Stamp::from(&entry.metadata()?)))
+    tree_key(files, |entry| Ok(Stamp::from(&entry.path().symlink_metadata()?)))
 }
 
 fn contents_key(files: &Path) -> anyhow::Result<Key> {

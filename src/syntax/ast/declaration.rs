@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use index_vec::define_index_type;
+use oxc_index::define_index_type;
 
 use super::expression::ExprId;
 use super::statement::{Binding, Block};

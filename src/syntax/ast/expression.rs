@@ -6,7 +6,7 @@
 use std::ops::Index;
 use std::sync::Arc;
 
-use index_vec::{IndexVec, define_index_type};
+use oxc_index::{IndexVec, define_index_type};
 
 use crate::diagnostic::{Source, Span};
 use crate::syntax::token::{TokenKind, continues_word};

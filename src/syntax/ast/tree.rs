@@ -3,7 +3,7 @@
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-use index_vec::IndexVec;
+use oxc_index::IndexVec;
 
 use super::declaration::{Decl, DeclId};
 use super::expression::Nodes;

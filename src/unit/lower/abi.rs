@@ -23,13 +23,13 @@ pub type Eightbyte = (i32, Scalar);
 pub enum Passing {
     Scalar(Scalar),
     /// No pieces for `None`, or for something of size 0.
-    Pieces(SmallVec<[Eightbyte; 2]>),
+    Pieces(SmallVec<Eightbyte, 2>),
     Memory,
 }
 
 pub struct Convention {
     pub signature: Signature,
-    pub parameters: SmallVec<[Passing; 6]>,
+    pub parameters: SmallVec<Passing, 6>,
     pub result: Passing,
 }
 
@@ -90,7 +90,7 @@ impl<'a> Abi<'a> {
         let mut fixed_count = signature.parameters.len();
         for (index, &ty) in source.parameters.iter().chain(extra).enumerate() {
             let mut passing = self.passing(ty);
-            let scalars: SmallVec<[Scalar; 2]> = match &passing {
+            let scalars: SmallVec<Scalar, 2> = match &passing {
                 Passing::Scalar(scalar) => [*scalar].into_iter().collect(),
                 Passing::Pieces(pieces) => pieces.iter().map(|&(_, scalar)| scalar).collect(),
                 Passing::Memory => SmallVec::new(),

@@ -10,7 +10,7 @@ use crate::types::{Signature, TypeId};
 use crate::unit::builder::FunctionBuilder;
 use crate::unit::{Access, Address, Callee, Instruction, Linkage, SymbolId, ValueId, run_time};
 
-type Values = SmallVec<[ValueId; 6]>;
+type Values = SmallVec<ValueId, 6>;
 
 impl FunctionLowering<'_, '_> {
     /// Puts each parameter in its variable, and gives the names of the lowered parameters.

@@ -1,7 +1,5 @@
 //! Scalar values and conditions.
 
-use smallvec::smallvec;
-
 use super::state::FunctionLowering;
 use super::table::machine_bits;
 use crate::elaborate::program::{NodeId, NodeKind};
@@ -152,7 +150,7 @@ impl<'a> FunctionLowering<'_, 'a> {
             Operator::Remainder if scalar.is_float() => {
                 let parameters = vec![Parameter::Scalar(scalar, Extension::None); 2];
                 let signature =
-                    Signature { parameters, results: smallvec![(scalar, Extension::None)], fixed_parameters: None };
+                    Signature { parameters, results: [(scalar, Extension::None)].into(), fixed_parameters: None };
                 let name = if scalar == Scalar::F32 { "fmodf" } else { "fmod" };
                 return self.code.call(self.unit.builder.function(name, Linkage::Foreign, &signature), &[left, right]);
             }

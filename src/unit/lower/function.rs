@@ -1,6 +1,6 @@
 //! A body's statements, as blocks and jumps.
 
-use index_vec::index_vec;
+use oxc_index::index_vec;
 
 use super::ranges::Ranges;
 use super::state::{FunctionLowering, Lowering};

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use index_vec::{IndexVec, index_vec};
+use oxc_index::{IndexVec, index_vec};
 
 use crate::elaborate::program::{Body, LocalId, Loop, NodeId, NodeKind, Stmt, StmtKind};
 use crate::syntax::ast::BinaryOp;

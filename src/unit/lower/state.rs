@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::rc::Rc;
 
-use index_vec::IndexVec;
+use oxc_index::IndexVec;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -76,13 +76,13 @@ pub struct Exit {
 pub struct Deferred<'a> {
     pub statements: &'a [Stmt],
     /// Each exit that is taken past it, and where its copy for that exit starts.
-    pub copies: SmallVec<[(Exit, BlockId); 2]>,
+    pub copies: SmallVec<(Exit, BlockId), 2>,
 }
 
 /// Where the returns that have deferred statements to run come together.
 pub struct SharedReturn {
     pub target: BlockId,
-    pub results: SmallVec<[(Scalar, Address); 2]>,
+    pub results: SmallVec<(Scalar, Address), 2>,
 }
 
 pub struct FunctionSites<'a> {

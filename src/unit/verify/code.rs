@@ -1,7 +1,7 @@
 //! The rules for each instruction and its operands.
 
 use anyhow::{Context, Result, ensure};
-use index_vec::IndexVec;
+use oxc_index::IndexVec;
 
 use super::flow::Blocks;
 use crate::unit::{

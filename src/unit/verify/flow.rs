@@ -1,7 +1,7 @@
 //! The rules for blocks and the paths through them.
 
 use anyhow::{Context, Result, ensure};
-use index_vec::{IndexVec, define_index_type, index_vec};
+use oxc_index::{IndexVec, define_index_type, index_vec};
 
 use crate::unit::{Address, Base, BlockId, Function, Instruction, SlotId, Unit, ValueId, slots};
 

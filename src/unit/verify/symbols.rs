@@ -1,7 +1,7 @@
 //! The rules for all that stands outside a function's code.
 
 use anyhow::{Context, Result, bail, ensure};
-use index_vec::{IndexVec, index_vec};
+use oxc_index::{IndexVec, index_vec};
 use rustc_hash::FxHashSet;
 
 use super::{code, flow};
