@@ -84,7 +84,7 @@ fn an_edit_of_a_generic_compiles_its_instance_once_and_none_of_its_callers() {
     project.build(&[]).success();
     project.replace("src/generic.pyxc", "x > y", "x < y");
     let instances = explained(&project.build(&["--explain"]).did(3, 1, true));
-    assert_eq!(Vec::from_iter(instances.iter().map(|(_, symbol)| symbol)), ["generic::larger[int]"]);
+    assert_eq!(Vec::from_iter(instances.iter().map(|(_, symbol)| symbol)), ["app.generic::larger[int]"]);
     assert_eq!((project.output().as_str(), symbols(&project, "larger").len()), ("1 1\n", 1));
 }
 

@@ -1,7 +1,14 @@
 //! Links with libwild, which is given what the driver would give `ld`.
 
 use std::ffi::OsString;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
 
+use object::elf::{FileHeader64, SHF_ALLOC, SHF_MERGE, SHF_STRINGS};
+use object::read::elf::{FileHeader, SectionHeader};
+use object::{LittleEndian, ReadCache};
+
+use super::elf;
 use super::invocation::Invocation;
 use super::libraries::always_loaded;
 use super::{Argument, build_id, worker};
@@ -45,7 +52,21 @@ pub fn link(invocation: &Invocation, line: &LinkLine) -> bool {
     arguments.extend(line.after.iter().map(|word| exact(invocation, word)));
 
     let arguments: Option<Vec<&str>> = arguments.iter().map(|argument| argument.to_str()).collect();
-    arguments.is_some_and(|arguments| worker::run_linker(&arguments))
+    arguments.is_some_and(|arguments| worker::run_linker(&arguments)) && forget_merging(&invocation.job.draft()).is_ok()
+}
+
+/// libwild gives `.rodata` the entry size of its last group of objects, and the groups depend on the number of threads.
+/// Nothing merges a linked file's sections again, so they need not say how.
+fn forget_merging(draft: &Path) -> anyhow::Result<()> {
+    let file = fs_err::OpenOptions::new().read(true).write(true).open(draft)?.into_file();
+    let reader = &ReadCache::new(&file);
+    let start = FileHeader64::<LittleEndian>::parse(reader)?.e_shoff(LittleEndian);
+    let mut sections = elf::sections(reader)?.iter().as_slice().to_vec();
+    for section in sections.iter_mut().filter(|it| it.sh_flags(LittleEndian).contains(SHF_ALLOC | SHF_MERGE)) {
+        section.sh_flags.set(LittleEndian, section.sh_flags(LittleEndian).without(SHF_MERGE | SHF_STRINGS));
+        section.sh_entsize.set(LittleEndian, 0);
+    }
+    Ok(file.write_all_at(object::bytes_of_slice(&sections), start)?)
 }
 
 /// Names a library by its file. libwild would prefer a shared library in any folder to an archive in an earlier one.

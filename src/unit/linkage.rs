@@ -9,7 +9,7 @@ use oxc_index::IndexVec;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::ir::Linkage;
-use super::lending::{Lender, Loan};
+use super::lending::{Audience, Lender};
 use crate::analysis::{Offer, Origin, Sharing};
 use crate::diagnostic::Diagnostic;
 use crate::elaborate::program::{FunctionId, GlobalId, Program};
@@ -46,12 +46,12 @@ pub struct LinkName {
     pub residence: Residence,
     pub linkage: Linkage,
     /// What the Units that do not define it see of it.
-    pub loan: Loan,
+    pub loan: Audience,
 }
 
 impl LinkName {
     fn new(symbol: CompactString, linkage: Linkage) -> Self {
-        Self { symbol, residence: Residence::Anywhere, linkage, loan: Loan::Withheld }
+        Self { symbol, residence: Residence::Anywhere, linkage, loan: Audience::Withheld }
     }
 
     fn at(self, residence: Residence) -> Self {
@@ -61,8 +61,8 @@ impl LinkName {
     /// For a Unit that does not define it.
     pub fn linkage_in(&self, unit: Residence) -> Linkage {
         match self.loan {
-            Loan::ToAll => Linkage::Inlinable,
-            Loan::ToInstances if unit == Residence::Apart => Linkage::Inlinable,
+            Audience::ToAll => Linkage::Inlinable,
+            Audience::ToInstances if unit == Residence::Apart => Linkage::Inlinable,
             _ if self.residence == Residence::Anywhere => self.linkage,
             _ => Linkage::Imported,
         }
@@ -207,8 +207,8 @@ impl<'a> Namer<'a, '_> {
         }
     }
 
-    fn loan(&self, id: FunctionId) -> Loan {
-        self.lender.as_ref().map_or(Loan::Withheld, |lender| lender.loan(id))
+    fn loan(&self, id: FunctionId) -> Audience {
+        self.lender.as_ref().map_or(Audience::Withheld, |lender| lender.loan(id))
     }
 
     fn instance(&self, id: FunctionId, def: Def, full_name: &str, sharing: Sharing) -> LinkName {

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::regions::{Mentions, ROUNDS_OF_A_LOOP};
+use super::regions::{CallSites, ROUNDS_OF_A_LOOP};
 use crate::elaborate::program::{FunctionId, Program};
 
 /// Of a call that is made once, by a function that may itself be in anyone's loop.
@@ -12,7 +12,7 @@ pub const HOT: u32 = WARM * ROUNDS_OF_A_LOOP;
 
 /// What the guess needs to know of a function.
 pub struct Traits {
-    pub mentions: Mentions,
+    pub mentions: CallSites,
     pub is_library: bool,
     /// Whether each call of it makes a collection, beside which the cost of a few more calls is nothing.
     pub allocates: bool,

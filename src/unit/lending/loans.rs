@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::heat::{self, HOT, Traits, WARM};
-use super::regions::Mentions;
+use super::regions::CallSites;
 use crate::analysis::Origin;
 use crate::elaborate::program::{Body, FunctionId, NodeKind, Program, Stmt, StmtKind};
 use crate::modules::library;
@@ -19,7 +19,7 @@ const LARGEST_INLINED: usize = 300;
 const LARGEST_LENT: usize = 400;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Loan {
+pub enum Audience {
     /// It ends the program, so it is never in a hurry.
     Stop,
     Withheld,
@@ -54,14 +54,14 @@ impl<'a> Lender<'a> {
     }
 
     /// Invariant: what is lent to instances does not depend on the module.
-    pub fn loan(&self, id: FunctionId) -> Loan {
+    pub fn loan(&self, id: FunctionId) -> Audience {
         let heat = self.heats.get(&id).copied().unwrap_or_default();
         match self.bulks.get(&id).unwrap_or(&Bulk::Large) {
-            Bulk::Stop => Loan::Stop,
-            Bulk::Small(_) if heat >= WARM => Loan::ToAll,
-            Bulk::Medium if heat >= HOT => Loan::ToAll,
-            Bulk::Small(_) | Bulk::Medium => Loan::ToInstances,
-            Bulk::Large => Loan::Withheld,
+            Bulk::Stop => Audience::Stop,
+            Bulk::Small(_) if heat >= WARM => Audience::ToAll,
+            Bulk::Medium if heat >= HOT => Audience::ToAll,
+            Bulk::Small(_) | Bulk::Medium => Audience::ToInstances,
+            Bulk::Large => Audience::Withheld,
         }
     }
 
@@ -77,7 +77,7 @@ impl<'a> Lender<'a> {
         // A recursive call is not inlined.
         self.bulks.insert(id, Bulk::Large);
         let module = function.origin.def().map(|def| def.module).filter(|&module| library::contains(module));
-        let mentions = Mentions::of(body);
+        let mentions = CallSites::of(body);
         let (mut size, mut always_calls, mut allocates) = (body.nodes.len(), false, false);
         for &(id, region) in &mentions.functions {
             let callee = &program.functions[id];

@@ -8,4 +8,4 @@ mod heat;
 mod loans;
 mod regions;
 
-pub use loans::{Lender, Loan};
+pub use loans::{Audience, Lender};

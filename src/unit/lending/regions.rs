@@ -15,12 +15,12 @@ pub struct Region {
     pub is_certain: bool,
 }
 
-pub struct Mentions {
+pub struct CallSites {
     pub functions: Vec<(FunctionId, Region)>,
     pub has_loop: bool,
 }
 
-impl Mentions {
+impl CallSites {
     pub fn of(body: &Body) -> Self {
         let whole = Region { rounds: 1, is_certain: true };
         let mut map = RegionMap { body, starts: vec![(0, whole)], has_loop: false };

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::state::Lowering;
 use crate::analysis::Offer;
 use crate::elaborate::program::{FunctionId, GlobalId};
-use crate::unit::lending::Loan;
+use crate::unit::lending::Audience;
 use crate::unit::linkage::{LinkName, Residence};
 use crate::unit::{Alias, Contents, Data, Linkage, Symbol, SymbolId};
 
@@ -22,7 +22,7 @@ impl Lowering<'_> {
         let next = self.builder.unit.symbols.next_idx();
         let symbol = self.builder.symbol(name, linkage, Some(signature));
         self.builder.unit.symbols[symbol].returns_twice |= program.returning_twice.contains(&id);
-        self.builder.unit.symbols[symbol].is_stop = link.loan == Loan::Stop;
+        self.builder.unit.symbols[symbol].is_stop = link.loan == Audience::Stop;
         self.functions.insert(id, symbol);
         if symbol == next && !matches!(linkage, Linkage::Foreign | Linkage::Imported) {
             self.waiting.push_back((id, symbol));
