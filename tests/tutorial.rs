@@ -8,7 +8,7 @@ use support::{PYXC, Project, fixture, run};
 fn the_tutorial_does_what_it_says() {
     let (project, text) = (Project::empty(), std::fs::read_to_string(fixture("../docs/tutorial.md")).unwrap());
     let (parts, mut folder, mut commands) = (Vec::from_iter(text.split("```")), String::from("."), 0);
-    for pair in parts.chunks_exact(2) {
+    for pair in parts.as_chunks::<2>().0.iter() {
         match pair[1].split_once('\n').unwrap() {
             ("python", source) => project.write(&format!("{folder}/{}", pair[0].rsplit('`').nth(1).unwrap()), source),
             (_, transcript) => {
