@@ -5,6 +5,9 @@ use std::rc::Rc;
 use compact_str::CompactString;
 use oxc_index::{IndexVec, define_index_type};
 
+use rustc_hash::FxHashMap;
+
+use super::known::Known;
 use crate::c_headers::declaration::Shim;
 use crate::diagnostic::Span;
 use crate::modules::{Def, HeaderId};
@@ -32,12 +35,16 @@ pub struct Declared {
     pub returning_twice: Vec<FunctionId>,
     /// Whether some instance uses an `impl` that other modules may not see, so that their copies could differ.
     pub has_private_instances: bool,
+    /// The library's functions that conversions and counting call, wherever the types say so.
+    pub helpers: FxHashMap<Known, FunctionId>,
 }
 
 pub struct Function {
     /// As in the source: `area`, `Circle.area` or `max[int]`.
     pub name: CompactString,
     pub origin: Origin,
+    /// Which method of a collection it is, if the compiler knows it.
+    pub known: Option<Known>,
     /// A method's starts with `self`.
     pub signature: Rc<Signature>,
     /// Of a pointer to it.

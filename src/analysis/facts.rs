@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::declared::{FunctionId, GlobalId, TextId};
-use super::known::Known;
+use super::known::{Intrinsic, Known};
 use crate::c_headers::declaration::Access;
 use crate::diagnostic::{Source, Span};
 use crate::modules::{Anchor, Identity};
@@ -68,6 +68,8 @@ pub struct Fact {
     pub place: Option<Access>,
     /// Whether the place lies in an item of a `List` or `Dict`, which moves when the collection grows.
     pub is_stored: bool,
+    /// Whether it is an optional that is known to hold a value here. `ty` is then that value's.
+    pub is_narrowed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -86,6 +88,19 @@ pub enum Meaning {
     Field(u32),
     /// An operator, with the type in which its operands meet.
     Operands(TypeId),
+    /// An operator that calls a function with its operands, and then perhaps negates the result.
+    Overloaded {
+        function: FunctionId,
+        is_swapped: bool,
+        is_negated: bool,
+    },
+    /// A comparison of what this function gives for the operands with zero.
+    ThreeWay {
+        function: FunctionId,
+        is_swapped: bool,
+    },
+    /// `==` or `!=` that means `is` or `is not`.
+    Identity,
     /// `object[key]`, through `__getitem__`, `__ref__` or `__setitem__`.
     GetItem(FunctionId),
     Ref(FunctionId),
@@ -110,8 +125,8 @@ pub enum Callee {
         function: FunctionId,
         object: ExprId,
     },
-    /// Makes an object, with its `__init__` if it has one.
-    Object(Option<FunctionId>),
+    /// Makes an object of a class.
+    Object(Construction),
     /// Makes a struct or a union from its fields.
     Fields,
     Cast,
@@ -120,7 +135,15 @@ pub enum Callee {
     Assert,
     /// Its type is that of its items.
     Range,
-    MemberName,
+    /// One that is no constant.
+    Intrinsic(Intrinsic),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Construction {
+    /// For a `ref class`, what allocates the object.
+    pub make: Option<FunctionId>,
+    pub init: Option<FunctionId>,
 }
 
 pub type Arguments = SmallVec<BoundArgument, 4>;
@@ -148,7 +171,7 @@ impl Fact {
 
     #[inline]
     pub const fn value(ty: TypeId, meaning: Meaning) -> Self {
-        Self { ty, meaning, is_literal: false, place: None, is_stored: false }
+        Self { ty, meaning, is_literal: false, place: None, is_stored: false, is_narrowed: false }
     }
 
     #[inline]

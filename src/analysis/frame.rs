@@ -8,6 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::declared::Constant;
 use super::facts::{Facts, Local, LocalId};
+use super::flow::{Flow, Narrowing};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::modules::{Def, ModuleId};
 use crate::syntax::Nodes;
@@ -53,6 +54,8 @@ pub enum Context {
     Infer,
     /// It is looped over or searched, so `[1, 2]` is an array, which needs no freeing.
     Items,
+    /// It is passed after `...`, where a string is a pointer.
+    Variadic,
     /// It stands before `.` or `[`, or under `addr`, where a class's element is wanted in place.
     Place,
 }
@@ -69,6 +72,9 @@ pub struct Frame<'g> {
     pub misfits: IndexMap<ExprId, Diagnostic, FxBuildHasher>,
     /// The code that constant conditions keep from running.
     pub unreached: Vec<Span>,
+    pub flow: Flow,
+    /// Each expression that was narrowed, and why.
+    pub narrowed: Vec<(ExprId, Narrowing)>,
     /// In text that a mistake in the syntax cut short, where nothing is reported.
     pub is_partial: bool,
 }
@@ -97,12 +103,26 @@ pub struct Enclosing {
     pub construct: Construct,
     pub has_break: bool,
     pub has_continue: bool,
+    pub at_breaks: Flow,
+    pub at_continues: Flow,
 }
 
 impl<'g> Frame<'g> {
     pub fn new(env: Env<'g>) -> Self {
-        let (facts, locals, scopes, enclosing, misfits, unreached) = Default::default();
-        Self { env, facts, locals, scopes, role: Role::Declaration, enclosing, misfits, unreached, is_partial: false }
+        let (facts, locals, scopes, enclosing, misfits, unreached, narrowed) = Default::default();
+        Self {
+            env,
+            facts,
+            locals,
+            scopes,
+            role: Role::Declaration,
+            enclosing,
+            misfits,
+            unreached,
+            flow: Flow::start(),
+            narrowed,
+            is_partial: false,
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use compact_str::CompactString;
 
 use super::declared::Declared;
-use super::facts::{Callee, Facts, Meaning};
+use super::facts::{Callee, Construction, Facts, Meaning};
 use crate::diagnostic::Span;
 use crate::modules::{Def, ImportTarget, Inquiry};
 use crate::syntax::Nodes;
@@ -76,11 +76,13 @@ impl Index {
         });
         let calls = self.calls.iter().map(|(span, PlacedCall { callee, arguments })| {
             let callee = match *callee {
-                Callee::Function(function) | Callee::Method { function, .. } | Callee::Object(Some(function)) => {
+                Callee::Function(function)
+                | Callee::Method { function, .. }
+                | Callee::Object(Construction { init: Some(function), .. }) => {
                     declared.functions[function].name.to_string()
                 }
                 Callee::Pointer(_) => "a pointer".into(),
-                Callee::Object(None) => "object".into(),
+                Callee::Object(_) => "object".into(),
                 other => format!("{other:?}").to_lowercase(),
             };
             let arguments = arguments.iter().map(|(span, parameter)| match parameter {

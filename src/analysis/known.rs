@@ -28,14 +28,21 @@ named! {
 named! {
     /// A type or a function of the standard library, or a method of any class, that a form of the language stands for.
     Known {
-        List "List" Dict "Dict" Set "Set"
+        List "List" Dict "Dict" Set "Set" Str "str" Weak "Weak"
 
         PrintValue "print_value" PrintNothing "print_nothing" Echo "echo"
         ReportAssertion "report_assertion" ReportComparison "report_comparison" EndStop "pyxc_end_stop"
-        RangeLength "range_length" ArrayContains "array_contains"
+        RangeLength "range_length" ArrayContains "array_contains" AreEqual "are_equal"
+
+        Make "make" Retain "retain" Release "release"
+        BytesOf "bytes_of" FromC "from_c" CompareWithC "compare_with_c" AppendText "append_text"
 
         Init "__init__" Len "__len__" Contains "__contains__" GetItem "__getitem__" SetItem "__setitem__" Ref "__ref__"
-        Iter "__iter__" Next "__next__"
+        Iter "__iter__" Next "__next__" Del "__del__"
+        Equal "__eq__" Less "__lt__" Plus "__add__" Minus "__sub__" Times "__mul__" Over "__truediv__" Modulo "__mod__"
+        ReflectedPlus "__radd__" ReflectedMinus "__rsub__" ReflectedTimes "__rmul__" ReflectedOver "__rtruediv__"
+        ReflectedModulo "__rmod__"
+        Get "get" Keys "keys" Values "values" Items "items"
         Append "append" Add "add" Spread "__spread__" Changes "__changes__" Unchanged "__unchanged__"
     }
 }
@@ -44,18 +51,32 @@ named! {
     /// What `stdlib/intrinsics.pyxc` declares, and says more about.
     Intrinsic {
         KindOf "kind_of" IsSame "is_same" HasMethod "has_method" AlignmentOf "alignment_of" TypeName "type_name"
-        MemberName "member_name" Refuse "refuse"
+        MemberName "member_name" Refuse "refuse" HoldsHandles "holds_handles" IsPlain "is_plain"
+        ObjectSize "object_size" ObjectAlignment "object_alignment" HeaderOf "header_of" HandleTo "handle_to"
+        Adopt "adopt" Take "take" Put "put" Drop "drop" DropFields "drop_fields" Load "load" FetchAdd "fetch_add"
+        CompareExchange "compare_exchange"
     }
 }
 
 impl Known {
     pub const COLLECTIONS: [Self; 3] = [Self::List, Self::Dict, Self::Set];
 
+    /// What needs no import, unless the program has its own.
+    pub fn in_prelude(name: &str, namespace: Namespace) -> Option<Self> {
+        [Self::List, Self::Dict, Self::Set, Self::Str, Self::Weak]
+            .into_iter()
+            .find(|known| known.name() == name && known.home().1 == namespace)
+    }
+
     /// Where a type or a function is declared.
     pub fn home(self) -> (ModuleId, Namespace) {
-        match Self::COLLECTIONS.contains(&self) {
-            true => (library::COLLECTIONS, Namespace::Type),
-            false => (library::BUILTINS, Namespace::Function),
+        match self {
+            Self::List | Self::Dict | Self::Set => (library::COLLECTIONS, Namespace::Type),
+            Self::Str => (library::TEXT, Namespace::Type),
+            Self::Weak => (library::OBJECTS, Namespace::Type),
+            Self::Make | Self::Retain | Self::Release => (library::OBJECTS, Namespace::Function),
+            Self::BytesOf | Self::FromC | Self::CompareWithC | Self::AppendText => (library::TEXT, Namespace::Function),
+            _ => (library::BUILTINS, Namespace::Function),
         }
     }
 

@@ -11,6 +11,7 @@ mod body;
 mod declarations;
 mod declared;
 mod facts;
+mod flow;
 mod frame;
 mod index;
 mod known;
@@ -22,8 +23,10 @@ mod report;
 use self::analyser::Analyser;
 pub use self::analyser::Analysis;
 pub use self::declared::{Constant, Declared, Function, FunctionId, Global, GlobalId, Offer, Origin, Sharing, Value};
-pub use self::facts::{BoundArgument, Call, Callee, Fact, Facts, Home, Local, LocalId, Meaning, TopLevel};
-pub use self::known::Known;
+pub use self::facts::{
+    BoundArgument, Call, Callee, Construction, Fact, Facts, Home, Local, LocalId, Meaning, TopLevel,
+};
+pub use self::known::{Intrinsic, Known};
 pub use self::options::{Aliases, AnalysisOptions};
 use crate::modules::{Detail, Inquiry};
 use crate::syntax::DeferredBodies;

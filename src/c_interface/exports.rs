@@ -9,7 +9,7 @@ use crate::elaborate::program::Program;
 use crate::modules::Inquiry;
 use crate::syntax::ast::RecordKind;
 use crate::syntax::with_stack;
-use crate::types::{RecordId, RecordOrigin, Signature, Type, TypeId, Types};
+use crate::types::{Extent, RecordId, RecordOrigin, Signature, Type, TypeId, Types};
 
 pub fn generate(library: &str, program: &Program, inquiry: &mut Inquiry) -> String {
     let mut converter = Converter { types: &program.types, records: IndexMap::new(), foreign: IndexSet::new() };
@@ -64,7 +64,10 @@ impl Converter<'_> {
     fn ty(&mut self, ty: TypeId) -> c::Type {
         let unqualified = with_stack(|| match &self.types[ty] {
             Type::Unknown | Type::Parameter(_) | Type::None => c::Type::Void,
-            Type::Bool => c::Type::Bool,
+            Type::Bool | Type::Absent => c::Type::Bool,
+            // To C, an object is opaque.
+            Type::Record(_) | Type::Optional(_) if self.types.is_handle(ty) => self.ty(TypeId::ADDRESS),
+            &Type::Optional(inner) => self.optional(self.types.unqualified(ty), inner),
             Type::Integer(integer) => c::Type::Integer { size: integer.size, signed: integer.is_signed },
             Type::Enum(_) => self.ty(TypeId::INT32),
             Type::Float32 => c::Type::Float32,
@@ -88,18 +91,30 @@ impl Converter<'_> {
     fn passed(&mut self, ty: TypeId) -> c::Type {
         let ty = self.types.unqualified(ty);
         let converted = self.ty(ty);
-        let (c::Type::Array(..), Some(extent)) = (&converted, self.types.extent(ty)) else { return converted };
+        let c::Type::Array(..) = converted else { return converted };
+        self.structure(ty, vec![c::Field { name: "items".into(), ty: converted, bit_offset: 0, bit_width: None }])
+    }
+
+    fn optional(&mut self, ty: TypeId, inner: TypeId) -> c::Type {
+        let flag = self.types.presence_flag(ty).map_or(0, |flag| flag.offset);
+        let field =
+            |name: &str, ty, offset| c::Field { name: name.into(), ty, bit_offset: 8 * offset, bit_width: None };
+        let fields = vec![field("value", self.ty(inner), 0), field("is_present", c::Type::Bool, flag)];
+        self.structure(ty, fields)
+    }
+
+    /// A struct that stands for `ty`.
+    fn structure(&mut self, ty: TypeId, fields: Vec<c::Field>) -> c::Type {
         let name = c::RecordName { identity: self.types.full_name(ty).into(), display: self.types.name(ty).into() };
-        let fields = vec![c::Field { name: "items".into(), ty: converted, bit_offset: 0, bit_width: None }];
-        let record = c::Record {
+        let record = self.types.extent(ty).map(|Extent { size, align }| c::Record {
             is_union: false,
-            size: extent.size,
-            align: extent.align,
+            size,
+            align,
             fields,
             interior: c::Interior::default(),
             refusal: None,
-        };
-        self.records.insert(ty, (name.clone(), Some(record)));
+        });
+        self.records.insert(ty, (name.clone(), record));
         c::Type::Record(name)
     }
 

@@ -23,6 +23,7 @@ pub enum Change {
 impl Elaborator<'_> {
     pub fn change(&mut self, target: ExprId, change: Change) -> NodeId {
         let (fact, calls) = (self.fact(target), self.calls);
+        let change = self.as_appending(target, change).unwrap_or(change);
         let right = match change {
             Change::Set(value) => self.expect(value, fact.ty),
             Change::Combine { amount: Some(amount), .. } => self.expr(amount),
@@ -33,6 +34,13 @@ impl Elaborator<'_> {
         }
         let mut steps = Vec::new();
         let may_move = fact.is_stored && self.calls > calls;
+        if let Change::Combine { op, meaning: meaning @ Meaning::Overloaded { .. }, .. } = change {
+            return self.combine(target, op, meaning, right);
+        }
+        // As in Python, which object is meant is settled only once the value is known.
+        let is_early =
+            self.calls > calls && !fact.is_stored && matches!(change, Change::Set(_)) && self.lies_in_object(target);
+        let right = if is_early { self.remember(right, &mut steps) } else { right };
         let place = if may_move { self.lasting(target, &mut steps).place } else { self.expr(target) };
         let value = match change {
             Change::Set(_) => right,
@@ -50,6 +58,54 @@ impl Elaborator<'_> {
         let value = if may_move { self.remember(value, &mut steps) } else { value };
         let store = self.assign(place, value);
         self.after(steps, store)
+    }
+
+    fn lies_in_object(&self, mut place: ExprId) -> bool {
+        while let (ExprKind::Member(whole, _), Meaning::Field(_)) =
+            (self.syntax[self.syntax.without_parentheses(place)].kind, self.fact(place).meaning)
+        {
+            if self.types.is_handle(self.fact(whole).ty) {
+                return true;
+            }
+            place = whole;
+        }
+        false
+    }
+
+    /// `text = text + more`, which means what `text += more` does.
+    fn as_appending(&self, target: ExprId, change: Change) -> Option<Change> {
+        let (Change::Set(value), fact) = (change, self.fact(target)) else { return None };
+        let ExprKind::Binary(op @ BinaryOp::Add, left, right) = self.syntax[value].kind else { return None };
+        let is_same =
+            matches!(fact.meaning, Meaning::Local(_) | Meaning::Global(_)) && self.fact(left).meaning == fact.meaning;
+        let are_text = [fact.ty, self.fact(right).ty].iter().all(|&ty| self.types.is_str(ty));
+        (is_same && are_text).then(|| Change::Combine {
+            op,
+            meaning: self.fact(value).meaning,
+            amount: Some(right),
+            yields_old: false,
+        })
+    }
+
+    /// `op=` through a method.
+    fn combine(&mut self, target: ExprId, op: BinaryOp, meaning: Meaning, right: NodeId) -> NodeId {
+        let mut steps = Vec::new();
+        let place = if self.fact(target).is_stored {
+            self.lasting(target, &mut steps).place
+        } else {
+            let place = self.expr(target);
+            self.pinned(place, &mut steps)
+        };
+        let old = self.remember(place, &mut steps);
+        if op == BinaryOp::Add && [old, right].iter().all(|&side| self.types.is_str(self.ty(side))) {
+            let more = self.remember(right, &mut steps);
+            return self.append_text(place, old, more, steps);
+        }
+        let new = self.operate(op, old, right, meaning);
+        let new = self.convert(new, self.ty(place));
+        let new = self.remember(new, &mut steps);
+        let store = self.assign(place, new);
+        self.sequence(steps, store)
     }
 
     pub fn update(

@@ -33,7 +33,7 @@ pub struct Elaborator<'a> {
     pub home: Home,
     pub result: TypeId,
     pub locals: IndexVec<LocalId, Local>,
-    nodes: IndexVec<NodeId, Node>,
+    pub nodes: IndexVec<NodeId, Node>,
     /// Of what is being elaborated.
     pub span: Span,
     /// How many of the nodes so far are calls that could change anything.
@@ -132,7 +132,11 @@ impl<'a> Elaborator<'a> {
     /// A variable that no name reaches.
     pub fn temporary(&mut self, ty: TypeId) -> NodeId {
         let local = self.locals.push(Local { name: "".into(), span: Span::default(), ty, is_used: true });
-        self.node(NodeKind::Local(local), ty)
+        self.local(local)
+    }
+
+    pub fn local(&mut self, local: LocalId) -> NodeId {
+        self.node(NodeKind::Local(local), self.locals[local].ty)
     }
 
     pub fn assign(&mut self, target: NodeId, value: NodeId) -> NodeId {
@@ -198,11 +202,16 @@ impl<'a> Elaborator<'a> {
     #[inline]
     pub fn convert(&mut self, node: NodeId, to: TypeId) -> NodeId {
         let to = self.types.of_value(to);
-        if self.ty(node) == to || self.types.is_aggregate(to) { node } else { self.cast(node, to) }
+        if self.ty(node) == to { node } else { self.cast(node, to) }
     }
 
-    /// To a scalar. The result is never a place.
+    /// A scalar result is never a place.
     pub fn cast(&mut self, original: NodeId, to: TypeId) -> NodeId {
+        if let Some(converted) = self.convert_specially(original, to) {
+            return converted;
+        } else if self.types.is_aggregate(to) {
+            return original;
+        }
         let node = self.decay(original);
         let kind = match *self.kind(node) {
             _ if node != original && self.ty(node) == to => return node,

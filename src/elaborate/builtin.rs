@@ -86,8 +86,8 @@ impl Elaborator<'_> {
     }
 
     /// That of the first member with the value, or `null`.
-    pub fn member_name(&mut self, value: ExprId) -> NodeId {
-        let (subject, name, null) = (self.expr(value), self.temporary(TypeId::TEXT), self.integer(0, TypeId::TEXT));
+    pub fn member_name(&mut self, subject: NodeId) -> NodeId {
+        let (name, null) = (self.temporary(TypeId::TEXT), self.integer(0, TypeId::TEXT));
         let mut names = IndexMap::new();
         if let Type::Enum(id) = self.types[self.ty(subject)] {
             self.types.enums[id]

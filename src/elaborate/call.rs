@@ -37,11 +37,11 @@ impl Elaborator<'_> {
                 let operands = self.arguments(arguments, &parameters(function)[1..]);
                 return self.call_method(function, object, operands, self.calls > calls);
             }
-            Callee::Object(Some(init)) => {
-                let operands = self.arguments(arguments, &parameters(init)[1..]);
-                (operands.steps, self.construct(init, operands.values, ty))
+            Callee::Object(construction) => {
+                let operands = self.arguments(arguments, construction.init.map_or(&[], |init| &parameters(init)[1..]));
+                (operands.steps, self.construct(construction, operands.values, ty))
             }
-            Callee::Object(None) | Callee::Fields => return self.structure(arguments, ty),
+            Callee::Fields => return self.structure(arguments, ty),
             Callee::Cast => {
                 let operand = self.expr(arguments[0].value);
                 return self.cast(operand, ty);
@@ -49,7 +49,10 @@ impl Elaborator<'_> {
             Callee::Print => return self.print(arguments),
             Callee::Len => return self.array_length(arguments[0].value),
             Callee::Assert => return self.assert(arguments[0].value, arguments.get(1).map(|message| message.value)),
-            Callee::MemberName => return self.member_name(arguments[0].value),
+            Callee::Intrinsic(intrinsic) => {
+                let arguments = Vec::from_iter(arguments.iter().map(|it| self.expr(it.value)));
+                return self.intrinsic(intrinsic, &arguments, ty);
+            }
             Callee::Range => unreachable!("`range` stands only in a `for`"),
         };
         self.after(steps, last)
@@ -78,12 +81,6 @@ impl Elaborator<'_> {
         let node = work(self);
         self.calls -= 1;
         node
-    }
-
-    pub fn construct(&mut self, init: FunctionId, arguments: Vec<NodeId>, ty: TypeId) -> NodeId {
-        self.wanted.function(init);
-        self.calls += 1;
-        self.node(NodeKind::Construct(init, arguments.into()), ty)
     }
 
     fn structure(&mut self, arguments: &[BoundArgument], ty: TypeId) -> NodeId {
@@ -123,6 +120,7 @@ impl Elaborator<'_> {
         let node = self.decay(node);
         match self.types.representation(self.ty(node)) {
             Some(integer) if integer.size < 4 => self.cast(node, TypeId::integer(4, integer.is_signed)),
+            None if self.types.is_str(self.ty(node)) => self.cast(node, TypeId::TEXT),
             None if self.ty(node) == TypeId::FLOAT32 => self.cast(node, TypeId::FLOAT64),
             _ => node,
         }
@@ -158,7 +156,7 @@ impl Elaborator<'_> {
             key = self.remember(key, &mut steps);
         }
         // Only a class as a key, or in a search, brings in code of the program's own.
-        let is_harmless = self.is_of_collection(method) && !self.types.is_aggregate(self.ty(key));
+        let is_harmless = self.is_of_collection(method) && self.types.is_inert(self.ty(key));
         let call = |this: &mut Self| {
             this.call_method(method, object, Operands { steps: Vec::new(), values: vec![key] }, false)
         };

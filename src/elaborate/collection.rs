@@ -2,7 +2,7 @@
 
 use super::builder::Elaborator;
 use super::program::{FunctionId, NodeId, NodeKind, StmtKind};
-use crate::analysis::{Known, Meaning};
+use crate::analysis::{Construction, Known, Meaning};
 use crate::syntax::ast::{ExprId, ExprKind};
 use crate::types::{Position, Type, TypeId};
 
@@ -16,9 +16,12 @@ impl Elaborator<'_> {
             return self.array(ty, element, items);
         }
         let mut steps = Vec::new();
-        let empty = self.construct(self.implicit(expr, Known::Init), Vec::new(), ty);
-        let collection = self.remember(empty, &mut steps);
-        let receiver = self.address_of(collection);
+        let [make, init] = [Known::Make, Known::Init].map(|known| self.implied(expr, known));
+        let empty = self.construct(Construction { make, init }, Vec::new(), ty);
+        if entries.is_empty() {
+            return empty;
+        }
+        let receiver = self.remember(empty, &mut steps);
         let are_constant: Vec<_> = entries.iter().map(|&entry| (entry, self.is_constant_entry(entry))).collect();
         for run in are_constant.chunk_by(|one, other| one.1 && other.1) {
             if run.len() >= SHORTEST_TABLE {
@@ -34,7 +37,7 @@ impl Elaborator<'_> {
                 steps.push(self.call_function(function, &values));
             }
         }
-        self.sequence(steps, collection)
+        self.sequence(steps, receiver)
     }
 
     /// An item, a key and its value, or what is spread.

@@ -2,7 +2,7 @@
 
 use super::assign::Change;
 use super::builder::Elaborator;
-use super::program::{NodeId, NodeKind};
+use super::program::{FunctionId, NodeId, NodeKind};
 use crate::analysis::{Fact, Meaning};
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, UnaryOp};
 use crate::types::TypeId;
@@ -17,7 +17,10 @@ impl Elaborator<'_> {
             Meaning::Local(local) if self.locals[local].ty == fact.ty => {
                 self.leaf(NodeKind::Local(local), fact.ty, span)
             }
-            _ => self.at(span, |this| this.compound(expr, fact)),
+            _ => self.at(span, |this| {
+                let node = this.compound(expr, fact);
+                if fact.is_narrowed { this.node(NodeKind::Present(node), fact.ty) } else { node }
+            }),
         }
     }
 
@@ -32,7 +35,7 @@ impl Elaborator<'_> {
         let syntax = self.syntax;
         match (syntax[expr].kind, fact.meaning) {
             (_, Meaning::Text(text)) => self.node(NodeKind::Text(self.declared.texts[text].clone()), fact.ty),
-            (_, Meaning::Local(local)) => self.node(NodeKind::Local(local), self.locals[local].ty),
+            (_, Meaning::Local(local)) => self.local(local),
             (_, Meaning::Global(global)) => {
                 self.wanted.mentions.globals[global] = true;
                 self.node(NodeKind::Global(global), self.declared.globals[global].ty)
@@ -50,6 +53,10 @@ impl Elaborator<'_> {
             (ExprKind::Binary(op, left, right), meaning) => {
                 let (left, right) = (self.expr(left), self.expr(right));
                 self.operate(op, left, right, meaning)
+            }
+            (ExprKind::Is { left, right, negated }, meaning) => {
+                let (left, right) = (self.expr(left), self.expr(right));
+                self.operate(if negated { BinaryOp::NotEqual } else { BinaryOp::Equal }, left, right, meaning)
             }
             (ExprKind::And(left, right), _) => {
                 let (left, right, settled) = (self.expr(left), self.expr(right), self.integer(0, TypeId::BOOL));
@@ -113,16 +120,55 @@ impl Elaborator<'_> {
     pub fn field(&mut self, object: NodeId, at: u32) -> NodeId {
         let field = self.types.field(self.ty(object), at).expect("analysis has laid the record out");
         let object = if self.types.pointee(self.ty(object)).is_some() { self.dereference(object) } else { object };
+        let object = if self.types.is_handle(self.ty(object)) { self.made(object) } else { object };
         self.node(NodeKind::Field(object, field.position), field.ty)
     }
 
     /// `meaning` is the operator's.
     #[inline]
     pub fn operate(&mut self, op: BinaryOp, left: NodeId, right: NodeId, meaning: Meaning) -> NodeId {
-        if let Meaning::Operands(ty) = meaning {
-            let (left, right) = (self.convert(left, ty), if op.is_shift() { right } else { self.convert(right, ty) });
-            return self.binary(op, left, right);
+        match meaning {
+            Meaning::Operands(ty) => {
+                let (left, right) =
+                    (self.convert(left, ty), if op.is_shift() { right } else { self.convert(right, ty) });
+                self.binary(op, left, right)
+            }
+            Meaning::Identity => {
+                let is_same = self.identity(left, right);
+                if op == BinaryOp::NotEqual { self.unary(UnaryOp::Not, is_same) } else { is_same }
+            }
+            Meaning::Overloaded { function, is_swapped, is_negated } => {
+                let result = self.call_operator(function, left, right, is_swapped);
+                if is_negated { self.unary(UnaryOp::Not, result) } else { result }
+            }
+            Meaning::ThreeWay { function, is_swapped } => {
+                let (order, zero) =
+                    (self.call_operator(function, left, right, is_swapped), self.integer(0, TypeId::INT));
+                if is_swapped { self.binary(op, zero, order) } else { self.binary(op, order, zero) }
+            }
+            _ => self.pointer_arithmetic(op, left, right),
         }
+    }
+
+    fn call_operator(&mut self, function: FunctionId, left: NodeId, right: NodeId, is_swapped: bool) -> NodeId {
+        let (parameters, mut steps) = (&self.declared.functions[function].signature.parameters, Vec::new());
+        let (first, second) = if is_swapped {
+            let left = self.convert(left, parameters[1]);
+            (right, self.remember(left, &mut steps))
+        } else {
+            (left, right)
+        };
+        let is_method = self.types.record(self.ty(first)).is_some() && self.types.present(parameters[0]).is_none();
+        let call = if is_method {
+            let receiver = self.receiver(first);
+            self.invoke(function, receiver, &[second])
+        } else {
+            self.call_function(function, &[first, second])
+        };
+        self.after(steps, call)
+    }
+
+    fn pointer_arithmetic(&mut self, op: BinaryOp, left: NodeId, right: NodeId) -> NodeId {
         let [left, right] = [left, right].map(|side| self.decay(side));
         match [left, right].map(|side| self.types.pointee(self.ty(side)).is_some()) {
             [true, true] => self.node(NodeKind::Distance(left, right), TypeId::INT),

@@ -3,7 +3,7 @@
 use super::assign::Change;
 use super::builder::Elaborator;
 use super::call::Operands;
-use super::program::{Block, Loop, NodeId, NodeKind, StmtKind};
+use super::program::{Block, LocalId, Loop, NodeId, NodeKind, StmtKind};
 use crate::analysis::{BoundArgument, Callee, Known, Meaning};
 use crate::syntax::ast::{self, BinaryOp, ExprId, ExprKind, UnaryOp};
 use crate::types::TypeId;
@@ -14,6 +14,8 @@ pub struct Iteration {
     test: NodeId,
     pub item: NodeId,
     step: Option<NodeId>,
+    /// The temporary through which `__next__` hands over an item that holds handles.
+    handover: Option<LocalId>,
 }
 
 impl Elaborator<'_> {
@@ -43,14 +45,25 @@ impl Elaborator<'_> {
 
     pub fn for_in_loop(&mut self, pattern: ExprId, items: ExprId, body: &[ast::Stmt]) -> StmtKind {
         let iteration = self.at(self.syntax[items].span, |this| this.iteration(items));
-        let body = [StmtKind::Declare(self.captured(pattern), Some(iteration.item)), StmtKind::Block(self.block(body))];
-        let body = body.map(|kind| self.stmt(kind));
-        StmtKind::Block(self.repeat(iteration, body.into()))
+        let (variable, item) = (self.captured(pattern), iteration.item);
+        let mut round = vec![StmtKind::Declare(variable, Some(item))];
+        if iteration.handover.is_some() {
+            let nothing = self.zero(self.ty(item));
+            round = vec![
+                StmtKind::Declare(variable, Some(self.adopt(item))),
+                StmtKind::Evaluate(self.initialise(item, nothing)),
+            ];
+        }
+        round.push(StmtKind::Block(self.block(body)));
+        let round = round.into_iter().map(|kind| self.stmt(kind)).collect();
+        StmtKind::Block(self.repeat(iteration, round))
     }
 
-    pub fn repeat(&mut self, Iteration { setup, test, step, .. }: Iteration, body: Block) -> Block {
+    pub fn repeat(&mut self, Iteration { setup, test, step, handover, .. }: Iteration, body: Block) -> Block {
+        let setup = StmtKind::Prepare(self.node(NodeKind::Sequence(setup.into()), TypeId::NONE));
         let repeat = StmtKind::Loop(Box::new(Loop { test, test_span: self.span, tests_first: true, body, step }));
-        setup.into_iter().map(StmtKind::Evaluate).chain([repeat]).map(|kind| self.stmt(kind)).collect()
+        let handover = handover.map(|local| StmtKind::Declare(local, None));
+        [setup].into_iter().chain(handover).chain([repeat]).map(|kind| self.stmt(kind)).collect()
     }
 
     fn iteration(&mut self, items: ExprId) -> Iteration {
@@ -76,7 +89,8 @@ impl Elaborator<'_> {
         let element = self.types.pointee(self.declared.functions[next].signature.parameters[1]);
         let (receiver, item) = (self.receiver(iterator), self.temporary(element.expect("`__next__` takes a pointer")));
         let out = self.address_of(item);
-        Iteration { setup, test: self.invoke(next, receiver, &[out]), item, step: None }
+        let handover = self.holds_handles(item).then(|| self.locals.last_idx());
+        Iteration { setup, test: self.invoke(next, receiver, &[out]), item, step: None, handover }
     }
 
     fn range(&mut self, call: ExprId, arguments: &[BoundArgument], ty: TypeId) -> Iteration {
@@ -133,6 +147,6 @@ impl Elaborator<'_> {
         let (is_short, advance) =
             if step < 0 { (BinaryOp::Greater, BinaryOp::Subtract) } else { (BinaryOp::Less, BinaryOp::Add) };
         let step = Some(self.update(item, advance, amount, Meaning::Operands(ty), false));
-        Iteration { setup, test: self.binary(is_short, item, stop), item, step }
+        Iteration { setup, test: self.binary(is_short, item, stop), item, step, handover: None }
     }
 }

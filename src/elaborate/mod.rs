@@ -7,7 +7,9 @@ mod builder;
 mod builtin;
 mod call;
 mod collection;
+mod counting;
 mod expression;
+mod handles;
 mod loops;
 pub mod program;
 mod statement;
@@ -43,6 +45,7 @@ pub fn elaborate(analysis: Analysis) -> Program {
     let mut elaborator = Elaborator::new(&mut types, &declared, &mut wanted, top_level.nodes, facts, home.clone());
     elaborator.locals = top_level.locals;
     let statements = elaborator.top_level(&code, &initial_values);
+    let statements = counting::count(&mut elaborator, statements, 0);
     let top_level = Some(elaborator.finish(statements)).filter(|body| !body.statements.is_empty());
 
     let mut elaborated: IndexVec<_, _> = declared.functions.iter().map(|_| None).collect();
@@ -51,6 +54,8 @@ pub fn elaborate(analysis: Analysis) -> Program {
         let mut elaborator = Elaborator::new(&mut types, &declared, &mut wanted, body.nodes, &body.facts, body.home);
         (elaborator.locals, elaborator.result) = (body.locals, declared.functions[function].signature.result);
         let statements = elaborator.block(body.block);
+        let parameters = declared.functions[function].signature.parameters.len();
+        let statements = counting::count(&mut elaborator, statements, parameters);
         elaborated[function] = Some(elaborator.finish(statements));
     }
 
@@ -59,7 +64,13 @@ pub fn elaborate(analysis: Analysis) -> Program {
         let ty = types.function_pointer(signature.clone());
         elaborated.push(Some(body));
         wanted.mentions.functions.push(true);
-        declared.functions.push(Function { name: "module.init".into(), origin: Origin::Initialiser, signature, ty })
+        declared.functions.push(Function {
+            name: "module.init".into(),
+            origin: Origin::Initialiser,
+            known: None,
+            signature,
+            ty,
+        })
     });
     Program { types, declared, bodies: elaborated, initialiser, home, mentions: wanted.mentions }
 }

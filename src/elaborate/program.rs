@@ -4,6 +4,7 @@ use std::ops::Deref;
 use std::rc::Rc;
 
 use oxc_index::{IndexVec, define_index_type};
+use smallvec::SmallVec;
 
 use crate::analysis::Declared;
 pub use crate::analysis::{Function, FunctionId, Global, GlobalId, Home, Local, LocalId};
@@ -51,6 +52,7 @@ pub struct Body {
     pub statements: Vec<Stmt>,
 }
 
+#[derive(Clone)]
 pub struct Node {
     pub kind: NodeKind,
     pub ty: TypeId,
@@ -61,15 +63,20 @@ pub struct Node {
 }
 
 /// Operands are evaluated in the order in which they stand here.
+#[derive(Clone)]
 pub enum NodeKind {
     /// An integer extended to 64 bits by its own signedness, or the bits of a float as a `float64`.
     Constant(u64),
+    /// A C string, or a `str`.
     Text(Rc<[u8]>),
     Function(FunctionId),
     Local(LocalId),
     Global(GlobalId),
     Dereference(NodeId),
+    /// Of a struct, or of the object of a handle.
     Field(NodeId, Position),
+    /// What an optional holds, or a handle itself. If that is nothing, the program stops.
+    Present(NodeId),
     /// Of an array or a pointer. The index is an `int`.
     Element {
         index: NodeId,
@@ -116,8 +123,81 @@ pub enum NodeKind {
     Sequence(Box<[NodeId]>),
     /// Yields nothing. No jump leaves it.
     Statements(Block),
+    /// In one atomic step. Yields what was there.
+    CompareExchange {
+        pointer: NodeId,
+        expected: NodeId,
+        new: NodeId,
+    },
+
+    // Counting replaces the rest.
+    /// A value whose handles are taken over from where they are, and so are not counted again.
+    Adopt(NodeId),
+    /// An assignment to a place that owns nothing yet.
+    Initialise {
+        target: NodeId,
+        value: NodeId,
+    },
+    /// Lets go of the handles in a place, which then owns nothing.
+    Release(NodeId),
 }
 
+/// Gives `$each` every operand of a kind, by reference.
+macro_rules! operands {
+    ($kind:expr, $each:expr) => {
+        match $kind {
+            NodeKind::Constant(_) | NodeKind::Text(_) | NodeKind::Function(_) | NodeKind::Local(_) => {}
+            NodeKind::Global(_) | NodeKind::Current | NodeKind::Statements(_) => {}
+            NodeKind::Dereference(only)
+            | NodeKind::Field(only, _)
+            | NodeKind::Present(only)
+            | NodeKind::AddressOf(only)
+            | NodeKind::Unary(_, only)
+            | NodeKind::Convert(only)
+            | NodeKind::Adopt(only)
+            | NodeKind::Release(only) => ($each)(only),
+            NodeKind::Element { index: first, base: second, .. }
+            | NodeKind::Binary(_, first, second)
+            | NodeKind::Advance(first, second)
+            | NodeKind::Distance(first, second)
+            | NodeKind::Assign { target: first, value: second }
+            | NodeKind::Initialise { target: first, value: second }
+            | NodeKind::Update { target: first, value: second, .. } => [first, second].into_iter().for_each($each),
+            NodeKind::Conditional { condition: first, then: second, otherwise: third }
+            | NodeKind::CompareExchange { pointer: first, expected: second, new: third } => {
+                [first, second, third].into_iter().for_each($each)
+            }
+            NodeKind::Call(callee, arguments) => [callee].into_iter().chain(arguments).for_each($each),
+            NodeKind::Construct(_, all) | NodeKind::Sequence(all) => all.into_iter().for_each($each),
+            NodeKind::Aggregate { parts, .. } => parts.into_iter().for_each(|(_, part)| ($each)(part)),
+        }
+    };
+}
+
+impl NodeKind {
+    pub fn is_place(&self) -> bool {
+        use NodeKind::*;
+        matches!(self, Local(_) | Global(_) | Dereference(_) | Field(..) | Element { .. } | Present(_))
+    }
+
+    pub fn operands(&self) -> SmallVec<NodeId, 4> {
+        let mut all = SmallVec::new();
+        let mut add = |operand: &NodeId| all.push(*operand);
+        operands!(self, &mut add);
+        all
+    }
+}
+
+impl Node {
+    pub fn with_operands(&self, operands: &[NodeId]) -> Self {
+        let (mut node, mut rest) = (self.clone(), operands.iter());
+        let mut replace = |operand: &mut NodeId| *operand = *rest.next().expect("there are as many as before");
+        operands!(&mut node.kind, &mut replace);
+        node
+    }
+}
+
+#[derive(Clone)]
 pub struct Stmt {
     pub kind: StmtKind,
     pub span: Span,
@@ -125,8 +205,11 @@ pub struct Stmt {
 
 pub type Block = Vec<Stmt>;
 
+#[derive(Clone)]
 pub enum StmtKind {
     Evaluate(NodeId),
+    /// The same, but its temporaries last to the end of the block.
+    Prepare(NodeId),
     /// Without a value, the variable is zeroed.
     Declare(LocalId, Option<NodeId>),
     Zero(NodeId),
@@ -149,12 +232,14 @@ pub enum StmtKind {
     Defer(Block),
 }
 
+#[derive(Clone)]
 pub struct Arm {
     pub condition: NodeId,
     pub span: Span,
     pub body: Block,
 }
 
+#[derive(Clone)]
 pub struct Loop {
     pub test: NodeId,
     pub test_span: Span,

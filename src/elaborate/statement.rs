@@ -6,7 +6,7 @@ use super::builder::Elaborator;
 use super::program::{Arm, Block, GlobalId, LocalId, NodeKind, Stmt, StmtKind};
 use crate::analysis::{Facts, Known, Meaning, TopLevel};
 use crate::syntax::ast::{self, Binding, ExprId};
-use crate::types::Type;
+use crate::types::{Type, TypeId};
 
 impl<'a> Elaborator<'a> {
     pub fn block(&mut self, block: &[ast::Stmt]) -> Block {
@@ -66,7 +66,10 @@ impl<'a> Elaborator<'a> {
                 return out.extend(bindings.iter().map(declare));
             }
             ast::StmtKind::Const(_) => return,
-            ast::StmtKind::Return(value) => StmtKind::Return(value.map(|value| self.expect(value, self.result))),
+            ast::StmtKind::Return(value) => StmtKind::Return((self.result != TypeId::NONE).then(|| match value {
+                Some(value) => self.expect(*value, self.result),
+                None => self.zero(self.result),
+            })),
             ast::StmtKind::Break => StmtKind::Break,
             ast::StmtKind::Continue => StmtKind::Continue,
             ast::StmtKind::If { arms, otherwise } => self.if_statement(arms, otherwise.as_deref()),

@@ -45,7 +45,9 @@ impl Elaborator<'_> {
         self.at(expr.span, |this| match (expr.kind, fact.meaning) {
             (ExprKind::Member(whole, _), Meaning::Field(at)) => {
                 let whole = this.lasting(whole, steps);
-                Lasting { place: this.field(whole.place, at), ..whole }
+                // An object does not move with its handle.
+                let collection = whole.collection.filter(|_| !this.types.is_handle(this.ty(whole.place)));
+                Lasting { place: this.field(whole.place, at), collection }
             }
             (ExprKind::Index(object, inside), Meaning::Ref(function)) => {
                 let key = this.expect(syntax[inside][0], this.declared.functions[function].signature.parameters[1]);
@@ -84,12 +86,20 @@ impl Elaborator<'_> {
             changes,
             unchanged: self.implicit(object, Known::Unchanged),
         });
-        Receiver { pointer: self.address_of(lasting.place), guard }
+        Receiver { guard, ..self.receiver(lasting.place) }
     }
 
     /// For one call, which evaluates it.
     pub fn receiver(&mut self, object: NodeId) -> Receiver {
-        let pointer = if self.types.pointee(self.ty(object)).is_some() { object } else { self.address_of(object) };
+        let pointer = match self.types.pointee(self.ty(object)) {
+            Some(pointee) if self.types.is_handle(pointee) => {
+                let handle = self.dereference(object);
+                self.made(handle)
+            }
+            Some(_) => object,
+            None if self.types.is_handle(self.ty(object)) => self.made(object),
+            None => self.address_of(object),
+        };
         Receiver { pointer, guard: None }
     }
 
@@ -111,7 +121,6 @@ impl Elaborator<'_> {
         let mut steps = Vec::new();
         // The method may well assign another collection to the variable.
         let handle = self.remember(guard.collection, &mut steps);
-        let handle = self.address_of(handle);
         let before = self.call_function(guard.changes, &[handle]);
         let before = self.remember(before, &mut steps);
         let check = self.call_function(guard.unchanged, &[handle, before]);

@@ -33,7 +33,9 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "stops",
     "trace",
     "frames",
-    "fill"
+    "fill",
+    "objects",
+    "text"
 ];
 pub const COUNT: usize = SOURCES.len();
 
@@ -45,6 +47,9 @@ pub const RUNTIME: ModuleId = ModuleId::from_raw_unchecked(3);
 pub const INTRINSICS: ModuleId = ModuleId::from_raw_unchecked(8);
 /// The run-time.
 pub const STOPS: ModuleId = ModuleId::from_raw_unchecked(12);
+/// Counting, and the making and freeing of objects.
+pub const OBJECTS: ModuleId = ModuleId::from_raw_unchecked(16);
+pub const TEXT: ModuleId = ModuleId::from_raw_unchecked(17);
 
 /// What programs may import. The other modules are the library's own.
 pub const PUBLIC: [&str; 6] = ["collections", "math", "stdio", "stdlib", "string", "test"];

@@ -169,7 +169,7 @@ impl<'a> Printer<'a> {
             }
             DeclKind::Alias(ty) => self.line(format!("{} = {}", title("type"), self.exprs([*ty]))),
             DeclKind::Record(record) => {
-                let word = format!("{:?}", record.kind).to_lowercase();
+                let word = format!("{}{:?}", if record.is_ref { "ref " } else { "" }, record.kind).to_lowercase();
                 self.under(
                     format!("{} {}", title(&word), self.exprs(record.traits.clone())),
                     &record.fields,
@@ -311,6 +311,7 @@ fn write_expr(tree: &Tree, expr: ExprId, out: &mut String) {
             with_stack(|| write_expr(tree, base, out));
             return out.extend([".", tree.text(name)]);
         }
+        ExprKind::Is { left, right, negated } => (if negated { "is-not" } else { "is" }.into(), vec![left, right]),
         ExprKind::Addr(place) => ("addr".into(), vec![place]),
         ExprKind::Sizeof(ty) => ("sizeof".into(), vec![ty]),
         ExprKind::Brackets(elements) => ("brackets".into(), tree[elements].to_vec()),

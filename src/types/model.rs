@@ -24,13 +24,18 @@ pub enum Type {
     None,
     /// Of `null`, until it becomes some pointer.
     Null,
+    /// Of the value `None`, until it becomes some optional.
+    Absent,
     Bool,
     Integer(Integer),
     Float32,
     Float64,
     Pointer(TypeId),
     Array(TypeId, u64),
+    /// For a `ref class`, a handle.
     Record(RecordId),
+    /// Of a handle, one that may be null. Of anything else, the value and then a `bool`. `None` is all zero.
+    Optional(TypeId),
     Enum(EnumId),
     /// Only behind a pointer.
     Function(Rc<Signature>),
@@ -81,6 +86,8 @@ pub struct Record {
     /// What sets it apart from others of its name: its module, or C's identity for it.
     pub home: CompactString,
     pub kind: RecordKind,
+    /// Whether its values are counted handles. Its shape is then the object's, which starts with a header.
+    pub is_ref: bool,
     pub origin: RecordOrigin,
     pub arguments: Vec<TypeId>,
     /// Absent until its size or a field is needed.
@@ -98,6 +105,7 @@ pub struct Shape {
     pub fields: IndexMap<CompactString, Field, FxBuildHasher>,
     /// Only a C record has `parts`: the fields tell all about any other.
     pub interior: Interior,
+    pub holds_handles: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -161,6 +169,7 @@ impl TypeId {
     /// A `uint64` that mixes with `int`, which then counts as unsigned. It is what `SIZE_MAX` and its kin become
     /// beside an `int`, since `size_t` is one.
     pub const SIZE: Self = Self::from_raw_unchecked(16);
+    pub const ABSENT: Self = Self::from_raw_unchecked(17);
 
     pub const fn integer(size: u8, is_signed: bool) -> Self {
         Self::from_raw_unchecked(6 + 2 * size.ilog2() + is_signed as u32)

@@ -53,7 +53,7 @@ impl Types {
             _ if is_full && self.unqualified(id) == TypeId::SIZE => out.push_str("size_t"),
             Type::Unknown => out.push('?'),
             Type::Parameter(name) => out.push_str(name),
-            Type::None => out.push_str("None"),
+            Type::None | Type::Absent => out.push_str("None"),
             Type::Null => out.push_str("null"),
             Type::Bool => out.push_str("bool"),
             Type::Float32 => out.push_str("float32"),
@@ -72,8 +72,15 @@ impl Types {
                     _ = write!(lengths, "[{length}]");
                     element = inner;
                 }
+                let is_grouped = self.present(element).is_some();
+                out.extend(is_grouped.then_some('('));
                 self.write(element, is_full, out);
+                out.extend(is_grouped.then_some(')'));
                 out.push_str(&lengths);
+            }
+            Type::Optional(inner) => {
+                self.write(*inner, is_full, out);
+                out.push_str(" | None");
             }
             Type::Record(record) => {
                 let record = &self.records[*record];

@@ -32,6 +32,11 @@ pub struct Types {
     qualified_ids: FxHashMap<(TypeId, Qualifiers), TypeId>,
     pub records: IndexVec<RecordId, Record>,
     pub enums: IndexVec<EnumId, Enum>,
+    /// Once the module has met it.
+    pub str: Option<TypeId>,
+    /// Whether any type so far is a handle, and any an optional. Most of their cost is skipped until then.
+    pub has_handles: bool,
+    pub has_optionals: bool,
 }
 
 impl std::ops::Index<TypeId> for Types {
@@ -52,6 +57,9 @@ impl Types {
             qualified_ids: FxHashMap::default(),
             records: IndexVec::new(),
             enums: IndexVec::new(),
+            str: None,
+            has_handles: false,
+            has_optionals: false,
         };
         let integers = [1, 2, 4, 8]
             .into_iter()
@@ -62,6 +70,7 @@ impl Types {
         }
         let size = TypeRow { unqualified: TypeId::SIZE, of_value: TypeId::SIZE, ..types.types[TypeId::UINT64].clone() };
         types.types.push(size);
+        types.intern(Type::Absent);
         types
     }
 
@@ -114,7 +123,7 @@ impl Types {
 
     fn parts(&self, ty: &Type) -> Vec<TypeId> {
         match ty {
-            Type::Pointer(inner) | Type::Array(inner, _) => vec![*inner],
+            Type::Pointer(inner) | Type::Array(inner, _) | Type::Optional(inner) => vec![*inner],
             Type::Record(record) => self.records[*record].arguments.clone(),
             Type::Function(signature) => [&signature.parameters[..], &[signature.result]].concat(),
             _ => Vec::new(),
@@ -138,7 +147,7 @@ impl Types {
         let is_alike = match (&self[one], &self[other]) {
             _ if self.erased(one) == self.erased(other) || self.is_open(one) || self.is_open(other) => return true,
             _ if !self.is_dependent(one) && !self.is_dependent(other) => false,
-            (Type::Pointer(_), Type::Pointer(_)) => true,
+            (Type::Pointer(_), Type::Pointer(_)) | (Type::Optional(_), Type::Optional(_)) => true,
             (Type::Array(_, one), Type::Array(_, other)) => one == other,
             (Type::Record(one), Type::Record(other)) => self.records[*one].origin == self.records[*other].origin,
             (Type::Function(one), Type::Function(other)) => one.parameters.len() == other.parameters.len(),
@@ -218,7 +227,7 @@ impl Types {
         match self[id] {
             Type::Integer(integer) => Some(integer),
             Type::Enum(_) => Some(Integer { size: 4, is_signed: true }),
-            Type::Bool => Some(Integer { size: 1, is_signed: false }),
+            Type::Bool | Type::Absent => Some(Integer { size: 1, is_signed: false }),
             Type::Pointer(_) | Type::Null => Some(Integer { size: Target::POINTER_SIZE, is_signed: false }),
             _ => None,
         }
@@ -230,7 +239,7 @@ impl Types {
 
     #[inline]
     pub fn is_aggregate(&self, id: TypeId) -> bool {
-        matches!(self[id], Type::Array(..) | Type::Record(_))
+        matches!(self[id], Type::Array(..) | Type::Record(_) | Type::Optional(_)) && !self.is_handle(id)
     }
 
     pub fn pointee(&self, id: TypeId) -> Option<TypeId> {
@@ -284,7 +293,12 @@ impl Types {
         }
         let scalar = |size: u8| Extent { size: size.into(), align: self.target.scalar_alignment(size) };
         let element = match self[id] {
+            _ if self.is_handle(id) => scalar(Target::POINTER_SIZE),
             Type::Record(record) => self.records[record].shape.as_ref()?.extent,
+            Type::Optional(inner) => {
+                let Extent { size, align } = with_stack(|| self.extent(inner))?;
+                Extent { size: (size + 1).next_multiple_of(align.into()), align }
+            }
             // Only so that what holds one can be laid out. No size that depends on this is ever used.
             Type::Parameter(_) => Extent { size: 0, align: 1 },
             Type::Float32 => scalar(4),

@@ -8,7 +8,7 @@ use crate::analysis::frame::{Bound, Context};
 use crate::analysis::known::Known;
 use crate::diagnostic::Span;
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind};
-use crate::types::{RecordId, TypeId};
+use crate::types::{RecordId, Type, TypeId};
 
 /// What is done to a target.
 #[derive(Clone, Copy)]
@@ -35,7 +35,11 @@ impl Analyser<'_> {
                 Subscript::Done(fact) => fact,
                 Subscript::Class { object, record, key } => {
                     let has = |this: &mut Self, method: Known| this.has_method(record, method.name(), span);
-                    if has(self, Known::SetItem) || !has(self, Known::Ref) {
+                    // Text grows in place only if nothing else holds it.
+                    let is_appending = matches!(change, WrittenChange::Combine(BinaryOp::Add, _))
+                        && self.collection_of(object.ty).is_some()
+                        && self.types.records[record].arguments.last().is_some_and(|&ty| self.types.is_str(ty));
+                    if has(self, Known::SetItem) && !is_appending || !has(self, Known::Ref) {
                         let changed = self.change_item(inner, record, key, change, span);
                         return changed.unwrap_or(Fact::UNKNOWN);
                     }
@@ -52,7 +56,8 @@ impl Analyser<'_> {
                 }
                 _ => None,
             };
-        let place = self.value(target, Context::None);
+        let is_set = matches!(change, WrittenChange::Set(_));
+        let place = if is_set { self.as_declared(target, Context::None) } else { self.value(target, Context::None) };
         unused.into_iter().for_each(|local| self.frame.locals[local].is_used = false);
         if let (Some(name), Meaning::Constant(_) | Meaning::Text(_)) = (name, place.meaning) {
             return self.fail(target_span, format!("`{name}` is a constant, so it cannot be assigned to"));
@@ -61,6 +66,7 @@ impl Analyser<'_> {
         let meaning = match change {
             WrittenChange::Set(value) => {
                 self.expect(value, ty);
+                self.note_assignment(target, value);
                 Meaning::Plain
             }
             WrittenChange::Combine(op, _) | WrittenChange::Step(op) => {
@@ -68,6 +74,9 @@ impl Analyser<'_> {
                 self.update(ty, op, amount, span)
             }
         };
+        if self.types.is_str(ty) {
+            self.need(Known::AppendText, span);
+        }
         Fact::value(ty, meaning)
     }
 
@@ -82,6 +91,7 @@ impl Analyser<'_> {
     fn amount(&mut self, change: WrittenChange, ty: TypeId, span: Span) -> Operand {
         let one = |ty| Fact::value(ty, Meaning::Constant(1)).into();
         match change {
+            WrittenChange::Combine(_, value) if self.types.record(ty).is_some() => self.operand(value, Context::None),
             WrittenChange::Set(value) | WrittenChange::Combine(_, value) => self.operand(value, self.wanting(ty)),
             WrittenChange::Step(_) if self.types.integer(ty).is_some() => one(ty),
             WrittenChange::Step(_) if ty.is_float() || self.types.is_open(ty) || self.types.pointee(ty).is_some() => {
@@ -95,7 +105,7 @@ impl Analyser<'_> {
 
     /// `op=` on a target of type `ty`. Gives what the operator means.
     pub fn update(&mut self, ty: TypeId, op: BinaryOp, amount: Operand, span: Span) -> Meaning {
-        if self.types.is_aggregate(ty) && !self.types.is_open(amount.fact.ty) {
+        if matches!(self.types[ty], Type::Array(..)) && !self.types.is_open(amount.fact.ty) {
             return self.fail(span, format!("`{}=` cannot take {}", op.sign(), self.show(ty))).meaning;
         }
         let value = self.operate(op, Fact::value(ty, Meaning::Plain).into(), amount, span);
@@ -113,7 +123,7 @@ impl Analyser<'_> {
         span: Span,
     ) -> Option<Fact> {
         let (setter, signature) = self.protocol(record, Known::SetItem, 2, span, "assigned to by index")?;
-        let (key, ty) = (self.expect(key, signature.parameters[1]), self.types.of_value(signature.parameters[2]));
+        let (key, ty) = (self.expect_key(key, signature.parameters[1]), self.types.of_value(signature.parameters[2]));
         self.frame.facts.set(item, Fact::value(ty, Meaning::SetItem(setter)));
         let op = match change {
             WrittenChange::Set(value) => return Some(Fact::value(self.expect(value, ty).ty, Meaning::Plain)),

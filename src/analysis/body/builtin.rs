@@ -29,7 +29,9 @@ impl Analyser<'_> {
     fn print(&mut self, call: CallSyntax) -> Fact {
         let binding = Parameters { is_variadic: true, ..Parameters::between(0, 0) }.bind(self.nodes(), call.arguments);
         for argument in &binding.arguments {
-            let ty = self.value(argument.value, Context::Infer).ty;
+            let is_c_text = |text| !self.nodes().string(text).contains('\0');
+            let is_literal = matches!(self.nodes()[argument.value].kind, ExprKind::String(text) if is_c_text(text));
+            let ty = self.as_declared(argument.value, if is_literal { Context::Variadic } else { Context::Infer }).ty;
             let shown = match self.types[ty] {
                 Type::Array(TypeId::INT8, _) => TypeId::TEXT,
                 Type::Null => TypeId::ADDRESS,
@@ -72,13 +74,13 @@ impl Analyser<'_> {
         }
         let (ty, purpose) = (self.value(items, Context::Items).ty, "searched with `in`");
         let function = if let Type::Array(element, _) = self.types[ty] {
-            self.expect(item, element);
+            self.expect_key(item, element);
             self.known_function(Known::ArrayContains, vec![element], span)
         } else {
             let record = self.receiver(items, span, purpose);
             let method = record.and_then(|record| self.protocol(record, Known::Contains, 1, span, purpose));
             let Some((function, signature)) = method else { return self.check_only(&[item]) };
-            self.expect(item, signature.parameters[1]);
+            self.expect_key(item, signature.parameters[1]);
             self.convert(self.value_fact(signature.result, Meaning::Plain), TypeId::BOOL, span, None);
             Some(function)
         };
@@ -96,7 +98,9 @@ impl Analyser<'_> {
 
     pub fn assert(&mut self, condition: ExprId, message: Option<ExprId>, span: Span) {
         self.condition(condition);
+        let if_true = self.fork(condition, false);
         message.into_iter().for_each(|message| _ = self.expect(message, TypeId::TEXT));
+        self.frame.flow = if_true;
         let sides = self.compared_types(condition);
         let report = if sides.is_some() { Known::ReportComparison } else { Known::ReportAssertion };
         for (known, arguments) in [(report, sides.map_or(Vec::new(), Vec::from)), (Known::EndStop, Vec::new())] {
@@ -110,10 +114,14 @@ impl Analyser<'_> {
         let nodes = self.nodes();
         let ExprKind::Binary(op, left, right) = nodes[nodes.without_parentheses(condition)].kind else { return None };
         let fact = |expr| self.frame.facts.get(nodes.without_parentheses(expr));
-        fact(condition).filter(|whole| op.is_comparison() && whole.ty == TypeId::BOOL)?;
+        let whole = fact(condition).filter(|whole| op.is_comparison() && whole.ty == TypeId::BOOL)?;
         let shown = |side| {
             let ty = fact(side)?.ty;
-            Some(if let Type::Pointer(_) | Type::Null = self.types[ty] { TypeId::ADDRESS } else { ty })
+            Some(match self.types[ty] {
+                _ if matches!(whole.meaning, Meaning::ThreeWay { .. }) && self.is_c_text(ty) => TypeId::TEXT,
+                Type::Pointer(_) | Type::Null => TypeId::ADDRESS,
+                _ => ty,
+            })
         };
         Some([shown(left)?, shown(right)?])
     }

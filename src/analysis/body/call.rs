@@ -6,6 +6,7 @@ use crate::analysis::declarations::{Head, Path, Resolution};
 use crate::analysis::facts::{Arguments, Call, Callee, Fact, Meaning};
 use crate::analysis::frame::{Bound, Context};
 use crate::analysis::index::Definition;
+use crate::analysis::known::Known;
 use crate::c_headers::declaration::Declaration;
 use crate::diagnostic::{Diagnostic, Span, counted};
 use crate::modules::{Def, Namespace, library};
@@ -168,16 +169,25 @@ impl<'g> Analyser<'g> {
             self.check_only(call.arguments);
             return binding.arguments;
         }
+        let is_keyed =
+            given == 1 && matches!(self.collection_of(signature.parameters[0]), Some(Known::Dict | Known::Set));
         for argument in &binding.arguments {
             match argument.parameter {
+                Some(0) if is_keyed => self.expect_key(argument.value, types[0]),
                 Some(at) => self.expect(argument.value, types[at as usize]),
-                None => {
-                    let fact = self.value(argument.value, Context::None);
-                    self.decay(fact, self.span(argument.value))
-                }
+                None => self.variadic_argument(argument.value),
             };
         }
         binding.arguments
+    }
+
+    fn variadic_argument(&mut self, expr: ExprId) -> Fact {
+        let (fact, span) = (self.value(expr, Context::Variadic), self.span(expr));
+        if fact.ty == TypeId::ABSENT || self.types.present(fact.ty).is_some() {
+            let error = Diagnostic::error(format!("C cannot take {} after `...`", self.show(fact.ty)));
+            return self.reject(span, self.unless_none(error, &[fact.ty]));
+        }
+        if self.types.is_str(fact.ty) { self.convert(fact, TypeId::TEXT, span, None) } else { self.decay(fact, span) }
     }
 
     /// `None` once it is reported that a built-in form's arguments break `rule`.

@@ -1,7 +1,7 @@
 //! `[...]` and `{...}`: arrays, and the literals of a `List`, `Dict` or `Set`.
 
 use crate::analysis::analyser::Analyser;
-use crate::analysis::facts::{Fact, Meaning};
+use crate::analysis::facts::{Construction, Fact, Meaning};
 use crate::analysis::frame::Context;
 use crate::analysis::known::Known;
 use crate::diagnostic::{Diagnostic, Span, counted};
@@ -32,13 +32,13 @@ impl Analyser<'_> {
 
     /// The type that all of `probed` can take. Literals have a say only where nothing else does, or as floats.
     pub fn common_of(&mut self, probed: &[ExprId], span: Span) -> Option<TypeId> {
-        let facts = probed.iter().filter_map(|&expr| self.frame.facts.get(expr));
+        let facts = Vec::from_iter(probed.iter().filter_map(|&expr| self.frame.facts.get(expr)));
         let widest = |is_literal: bool| {
-            let types = facts.clone().filter(|fact| fact.is_literal == is_literal).map(|fact| fact.ty);
-            types.reduce(|one, other| {
+            let given = facts.iter().filter(|fact| fact.is_literal == is_literal && fact.ty != TypeId::ABSENT);
+            given.map(|fact| fact.ty).reduce(|one, other| {
                 match [one, other].iter().any(|&ty| ty == TypeId::UNKNOWN || ty == TypeId::NONE) {
                     true => TypeId::UNKNOWN,
-                    false => self.common_type(one, other).unwrap_or(one),
+                    false => self.common_type(one, other).unwrap_or(if self.types.is_str(other) { other } else { one }),
                 }
             })
         };
@@ -52,7 +52,12 @@ impl Analyser<'_> {
             self.report(span, error.help("give the variable a type, as in `var xs: List[int] = []`"));
             return None;
         }
-        ty.filter(|&ty| ty != TypeId::UNKNOWN && ty != TypeId::NONE)
+        let ty = ty.filter(|&ty| ty != TypeId::UNKNOWN && ty != TypeId::NONE)?;
+        Some(if facts.iter().any(|fact| fact.ty == TypeId::ABSENT) {
+            self.joined(ty, TypeId::ABSENT).unwrap_or(ty)
+        } else {
+            ty
+        })
     }
 
     /// The same, when the first literal of a collection may have to speak for the others.
@@ -168,7 +173,8 @@ impl Analyser<'_> {
         let (Some(record), Some(arguments), Some(_)) = (self.types.record(ty), arguments, self.extent(ty, span)) else {
             return self.check_only(written);
         };
-        let init = self.known_method(record, Known::Init, &[], span);
+        let Construction { make, init } = self.construction(record, span);
+        self.imply(expr, Known::Make, make);
         self.imply(expr, Known::Init, init);
         if entries.iter().any(|entry| matches!(entry, LiteralEntry::Given(..))) {
             let add = self.known_method(record, known.adder(), &[], span);

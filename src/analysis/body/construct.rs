@@ -4,13 +4,13 @@ use super::binder::{Mismatch, Parameters, PositionOf};
 use super::call::CallSyntax;
 use crate::analysis::analyser::Analyser;
 use crate::analysis::declarations::Inference;
-use crate::analysis::facts::{Arguments, Callee, Fact, Meaning};
+use crate::analysis::facts::{Arguments, Callee, Construction, Fact, Meaning};
 use crate::analysis::frame::Context;
 use crate::analysis::known::Known;
-use crate::diagnostic::{Diagnostic, counted};
+use crate::diagnostic::{Diagnostic, Span, counted};
 use crate::modules::Def;
 use crate::syntax::ast::{ExprId, ExprKind, RecordKind};
-use crate::types::{RecordId, Shape, TypeId};
+use crate::types::{RecordId, Shape, Type, TypeId};
 
 impl Analyser<'_> {
     pub fn construct(&mut self, ty: TypeId, call: CallSyntax) -> Fact {
@@ -22,7 +22,7 @@ impl Analyser<'_> {
             return Fact::value(ty, Meaning::Plain);
         };
         self.look_into(record);
-        match self.stack_extent(ty, call.span).and(self.types.records[record].shape.clone()) {
+        match self.stack_extent(ty, call.span).and_then(|_| self.shape(record, call.span)) {
             None => self.check_only(call.arguments),
             Some(_) if self.types.records[record].kind == RecordKind::Class => self.object(ty, record, call),
             Some(shape) => self.structure(ty, record, &shape, call),
@@ -74,8 +74,8 @@ impl Analyser<'_> {
     }
 
     fn object(&mut self, ty: TypeId, record: RecordId, call: CallSyntax) -> Fact {
-        let (name, init) = (self.types.name(ty), self.known_method(record, Known::Init, &[], call.span));
-        let arguments = match init {
+        let (name, construction) = (self.types.name(ty), self.construction(record, call.span));
+        let arguments = match construction.init {
             Some(init) => self.pass_arguments(&self.declared.functions[init].signature.clone(), 1, &name, call),
             None => {
                 if !call.arguments.is_empty() && !self.has_method(record, Known::Init.name(), call.span) {
@@ -85,7 +85,13 @@ impl Analyser<'_> {
                 Arguments::new()
             }
         };
-        self.call_fact(Callee::Object(init), arguments, ty)
+        self.call_fact(Callee::Object(construction), arguments, ty)
+    }
+
+    pub fn construction(&mut self, record: RecordId, span: Span) -> Construction {
+        let ty = self.types.intern(Type::Record(record));
+        let make = self.types.is_handle(ty).then(|| self.known_function(Known::Make, vec![ty], span)).flatten();
+        Construction { make, init: self.known_method(record, Known::Init, &[], span) }
     }
 
     /// `Pair(1, 2.0)`, with the type arguments left out.

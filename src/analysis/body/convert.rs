@@ -4,13 +4,14 @@ use super::binder::Parameters;
 use crate::analysis::analyser::Analyser;
 use crate::analysis::facts::{Callee, Fact, Meaning};
 use crate::analysis::frame::Context;
+use crate::analysis::known::Known;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::syntax::ast::ExprId;
 use crate::types::{Type, TypeId, fold};
 
 impl Analyser<'_> {
     /// Between values. An array's decay needs a place too, and is not counted here.
-    fn converts(&self, from: TypeId, to: TypeId) -> bool {
+    pub fn converts(&self, from: TypeId, to: TypeId) -> bool {
         let types = &self.types;
         types.may_equal(from, to)
             || matches!((from, to), (TypeId::SIZE, TypeId::INT) | (TypeId::INT, TypeId::SIZE))
@@ -20,7 +21,12 @@ impl Analyser<'_> {
                 (Type::Pointer(_), Type::Pointer(_)) => {
                     [from, to].iter().any(|&it| types.may_equal(it, TypeId::ADDRESS))
                 }
-                (Type::Null, Type::Pointer(_)) => true,
+                (Type::Null, Type::Pointer(_)) | (Type::Absent, Type::Optional(_)) => true,
+                (Type::Optional(_), Type::Optional(_)) => false,
+                (_, &Type::Optional(inner)) => self.converts(from, inner),
+                (_, Type::Pointer(_)) if types.is_str(from) => {
+                    [TypeId::TEXT, TypeId::ADDRESS].contains(&types.erased(to))
+                }
                 _ => false,
             }
     }
@@ -36,9 +42,20 @@ impl Analyser<'_> {
         )
     }
 
+    /// The same, where a value and `None` make an optional.
+    pub fn joined(&mut self, one: TypeId, other: TypeId) -> Option<TypeId> {
+        match (one, other) {
+            (TypeId::ABSENT, ty) | (ty, TypeId::ABSENT) if self.types.pointee(ty).is_none() && ty != TypeId::NULL => {
+                Some(self.types.optional(ty))
+            }
+            _ => self.common_type(one, other),
+        }
+    }
+
     fn casts(&self, from: TypeId, to: TypeId) -> bool {
         match (&self.types[from], &self.types[to]) {
             (Type::Parameter(_), _) | (_, Type::Parameter(_)) => true,
+            (_, Type::Pointer(_)) if self.types.is_str(from) => true,
             (Type::Integer(_), Type::Pointer(_) | Type::Enum(_)) | (Type::Enum(_), Type::Enum(_)) => true,
             (Type::Pointer(_) | Type::Null, Type::Pointer(_) | Type::Integer(_) | Type::Bool) => true,
             (Type::Integer(_) | Type::Float32 | Type::Float64 | Type::Bool | Type::Enum(_), _) => {
@@ -59,6 +76,7 @@ impl Analyser<'_> {
             return Fact::UNKNOWN;
         } else if self.converts(from, to) {
             self.warn_of_lost_access(from, to, span);
+            self.prepare_conversion(fact, to, span);
             return self.converted(fact, to);
         }
         let (wanted, found) = self.show_both(to, original.ty);
@@ -74,6 +92,20 @@ impl Analyser<'_> {
                 let edit = expr.map(|_| self.nodes().source.replace(span, "null"));
                 error.help("the pointer to nothing is `null`").fix("write `null`", edit)
             }
+            Some(_) if from == TypeId::ABSENT => {
+                let edit = expr.map(|_| self.nodes().source.replace(span, "null"));
+                error.help("the pointer to nothing is `null`").fix("write `null`", edit)
+            }
+            _ if self.types.is_str(to) && self.is_c_text(from) => advise(
+                error,
+                "`str(...)` copies a C string. A variable that is to hold pointers needs its type: `var s: ptr[int8]`"
+                    .into(),
+                "str(",
+            ),
+            _ if self.types.present(from).is_some() && self.types.present(to).is_none() => {
+                self.unless_none(error, &[from])
+            }
+            _ if from == TypeId::ABSENT => error.help(format!("a `{} | None` may be `None`", self.types.name(to))),
             _ if self.types.pointee(from) == Some(to) => error.help("`[0]` gives what a pointer points at"),
             pointee if self.casts(from, to) && pointee.is_some() == self.types.pointee(from).is_some() => {
                 let name = self.types.name(to);
@@ -82,6 +114,29 @@ impl Analyser<'_> {
             _ => error,
         };
         self.reject(span, error)
+    }
+
+    /// Finds what elaboration will call for a conversion that is allowed.
+    fn prepare_conversion(&mut self, fact: Fact, to: TypeId, span: Span) {
+        let is_pointer = self.types.pointee(self.types.present(to).unwrap_or(to)).is_some();
+        if is_pointer && self.types.is_str(fact.ty) && !matches!(fact.meaning, Meaning::Text(_)) {
+            self.need(Known::BytesOf, span);
+        }
+        if self.types.present(to).is_some() {
+            self.stack_extent(to, span);
+        }
+    }
+
+    /// What a collection is asked for. A C string may look up a `str`.
+    pub fn expect_key(&mut self, key: ExprId, ty: TypeId) -> Fact {
+        if self.types.is_str(ty)
+            && let Some(fact) = self.probe(key).filter(|fact| self.is_c_text(fact.ty))
+        {
+            self.decay(fact, self.span(key));
+            self.need(Known::FromC, self.span(key));
+            return Fact::value(ty, Meaning::Plain);
+        }
+        self.expect(key, ty)
     }
 
     fn warn_of_lost_access(&mut self, from: TypeId, to: TypeId, span: Span) {
@@ -97,8 +152,9 @@ impl Analyser<'_> {
     pub fn converted(&self, fact: Fact, to: TypeId) -> Fact {
         let meaning = match fact.meaning {
             Meaning::Constant(bits) if fact.ty == to => Some(Meaning::Constant(bits)),
+            _ if self.types.present(to).is_some() => None,
             Meaning::Constant(bits) => fold::convert(&self.types, fact.ty, to, bits).map(Meaning::Constant),
-            text @ Meaning::Text(_) if self.types.pointee(to).is_some() => Some(text),
+            text @ Meaning::Text(_) if fact.ty == to || self.types.pointee(to).is_some() => Some(text),
             _ => None,
         };
         Fact::value(to, meaning.unwrap_or(Meaning::Plain))
@@ -129,8 +185,10 @@ impl Analyser<'_> {
         if self.types.is_open(fact.ty) {
             return if to == TypeId::NONE { Fact::UNKNOWN } else { Fact::value(to, Meaning::Plain) };
         } else if !self.casts(fact.ty, to) {
-            return self.fail(span, format!("cannot cast {} to {}", self.show(original.ty), self.show(to)));
+            let error = Diagnostic::error(format!("cannot cast {} to {}", self.show(original.ty), self.show(to)));
+            return self.reject(span, self.unless_none(error, &[original.ty]));
         }
+        self.prepare_conversion(fact, to, span);
         match self.converted(fact, to) {
             Fact { meaning: Meaning::Plain, .. } => self.call_fact(Callee::Cast, bound.arguments, to),
             constant => constant,

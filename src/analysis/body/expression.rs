@@ -29,6 +29,11 @@ impl Analyser<'_> {
             ExprKind::Integer(value) => self.integer_literal(expr, value.into(), TypeId::INT, context),
             _ => with_stack(|| self.compound(expr, context)),
         };
+        let fact = if fact.place.is_some() && !self.frame.flow.narrowings().is_empty() {
+            self.narrowed(expr, fact)
+        } else {
+            fact
+        };
         self.frame.facts.set(expr, fact);
         fact
     }
@@ -48,18 +53,19 @@ impl Analyser<'_> {
                 Fact::UNKNOWN
             }
             ExprKind::Name | ExprKind::Integer(_) => self.expr(expr, context),
+            ExprKind::Character(character) if matches!(context, Context::Type(ty) if self.types.is_str(ty)) => {
+                self.string_literal(character.to_string().as_bytes().into(), context)
+            }
             ExprKind::Character(character) => {
                 self.integer_literal(expr, u32::from(character).into(), TypeId::INT32, context)
             }
             ExprKind::Float(narrow, wide) => self.float_literal(expr, narrow, wide, TypeId::FLOAT64, context),
-            ExprKind::String(text) => self.text_fact(nodes.string(text).as_bytes().into(), TypeId::TEXT),
+            ExprKind::String(text) => self.string_literal(nodes.string(text).as_bytes().into(), context),
             ExprKind::Bool(value) => Fact::value(TypeId::BOOL, Meaning::Constant(value.into())),
             ExprKind::Parenthesized(inner) => self.expr(inner, whole),
             ExprKind::Unary(op, operand) => self.unary(op, operand, context, span),
-            ExprKind::Binary(op, left, right) => {
-                let (left, right) = (self.operand(left, context), self.operand(right, context));
-                self.operate(op, left, right, span)
-            }
+            ExprKind::Binary(op, left, right) => self.binary(op, [left, right], context, span),
+            ExprKind::Is { left, right, .. } => self.identity(left, right, span),
             ExprKind::And(left, right) => self.logical(left, right, true),
             ExprKind::Or(left, right) => self.logical(left, right, false),
             ExprKind::Conditional { condition, then, otherwise } => {
@@ -90,10 +96,7 @@ impl Analyser<'_> {
             ExprKind::Pair(..) => self.fail(span, "`key: value` belongs in a `Dict`, where every entry has a key"),
             ExprKind::Spread(_) => self.fail(span, "`*` spreads items only into a `List` or a `Set`"),
             ExprKind::Merge(_) => self.fail(span, "`**` merges only into a `Dict`"),
-            ExprKind::TypeWord(TokenKind::None) => {
-                let error = Diagnostic::error("`None` is a type, not a value").help("the pointer to nothing is `null`");
-                self.reject(span, error.fix("write `null`", [nodes.source.replace(span, "null")]))
-            }
+            ExprKind::TypeWord(TokenKind::None) => Fact::value(TypeId::ABSENT, Meaning::Constant(0)),
             ExprKind::TypeWord(_) | ExprKind::PointerType(_) | ExprKind::FunctionType { .. } => {
                 self.fail(span, format!("`{}` is a type, not a value", self.text(span)))
             }
@@ -114,7 +117,9 @@ impl Analyser<'_> {
     #[inline]
     pub fn expect(&mut self, expr: ExprId, ty: TypeId) -> Fact {
         let ty = self.types.of_value(ty);
-        let fact = self.value(expr, self.wanting(ty));
+        let context = self.wanting(ty);
+        let fact =
+            if self.types.present(ty).is_some() { self.as_declared(expr, context) } else { self.value(expr, context) };
         if fact.ty == ty { fact } else { self.convert(fact, ty, self.span(expr), Some(expr)) }
     }
 
@@ -138,7 +143,7 @@ impl Analyser<'_> {
             _ if self.types.pointee(fact.ty).is_some() => {
                 compare(self, error.help("a pointer has no truth value; compare it, as in `p != null`"), "null")
             }
-            _ => error,
+            _ => self.unless_none(error, &[fact.ty]),
         };
         self.reject(self.span(expr), error)
     }

@@ -48,7 +48,10 @@ impl<'g> Analyser<'g> {
     ) {
         let pair = |argument: &BoundArgument| Some((parameters[argument.parameter? as usize].ty, argument.value));
         let mut pairs: Vec<_> = arguments.iter().filter_map(pair).collect();
-        pairs.sort_by_key(|(pattern, _)| inference.parameter(*pattern).is_some());
+        let written = inference.env.nodes;
+        pairs.sort_by_key(|&(pattern, _)| {
+            inference.parameter(written.optional_of(pattern).unwrap_or(pattern)).is_some()
+        });
         for &(pattern, argument) in &pairs {
             if inference.is_open(pattern)
                 && let Some(fact) = self.probe(argument).filter(|fact| !fact.is_literal && fact.ty != TypeId::NULL)
@@ -56,7 +59,9 @@ impl<'g> Analyser<'g> {
                 self.infer(inference, pattern, fact.ty);
             }
         }
-        pairs.sort_by_key(|(_, it)| self.frame.facts.get(*it).map_or(2, |fact| u8::from(!fact.ty.is_float())));
+        pairs.sort_by_key(|(_, it)| {
+            self.frame.facts.get(*it).map_or(2, |fact| u8::from(!fact.ty.is_float() && !self.types.is_str(fact.ty)))
+        });
         for (pattern, argument) in pairs {
             if !inference.is_open(pattern) {
                 continue;

@@ -5,9 +5,10 @@ use crate::analysis::analyser::Analyser;
 use crate::analysis::declared::FunctionId;
 use crate::analysis::facts::{Callee, Fact, Meaning};
 use crate::analysis::known::Intrinsic;
+use crate::diagnostic::Span;
 use crate::modules::Def;
 use crate::syntax::ast::ExprKind;
-use crate::types::{Type, TypeId};
+use crate::types::{Extent, Type, TypeId};
 
 impl Analyser<'_> {
     pub fn intrinsic(&mut self, def: Def, function: FunctionId, types: &[TypeId], call: CallSyntax) -> Fact {
@@ -27,13 +28,31 @@ impl Analyser<'_> {
             Intrinsic::HasMethod => self.types.record(ty).is_some_and(|it| self.has_method(it, text, call.span)).into(),
             Intrinsic::AlignmentOf => self.extent(ty, call.span).map_or(1, |extent| extent.align.into()),
             Intrinsic::TypeName => return self.text_fact(self.types.name(ty).as_bytes().into(), TypeId::TEXT),
-            Intrinsic::MemberName => return self.call_fact(Callee::MemberName, arguments, TypeId::TEXT),
+            Intrinsic::HoldsHandles => (self.extent(ty, call.span).is_some() && self.types.holds_handles(ty)).into(),
+            Intrinsic::IsPlain => {
+                let is_compound = self.types.is_aggregate(ty) || self.types.is_handle(ty);
+                (!is_compound || self.types.is_str(ty)).into()
+            }
+            Intrinsic::ObjectSize => self.object_extent(ty, call.span).size,
+            Intrinsic::ObjectAlignment => self.object_extent(ty, call.span).align.into(),
             Intrinsic::Refuse => {
                 self.refuse(call.span, text.replace("{}", &self.show(ty)));
                 return Fact::UNKNOWN;
             }
+            _ => {
+                self.extent(ty, call.span);
+                if intrinsic == Intrinsic::DropFields {
+                    self.object_extent(ty, call.span);
+                }
+                return self.call_fact(Callee::Intrinsic(intrinsic), arguments, signature.result);
+            }
         };
         Fact::value(signature.result, Meaning::Constant(bits))
+    }
+
+    fn object_extent(&mut self, class: TypeId, span: Span) -> Extent {
+        let record = self.types.record(class).inspect(|&record| self.look_into(record));
+        record.and_then(|record| self.shape(record, span)).map_or(Extent { size: 0, align: 1 }, |shape| shape.extent)
     }
 
     /// The value of the member of `kinds`, the library's enum `Kind`, that describes `ty`.
@@ -46,6 +65,10 @@ impl Analyser<'_> {
             Type::Enum(_) => "Enum",
             Type::Pointer(TypeId::INT8) => "Text",
             Type::Pointer(_) => "Pointer",
+            Type::Absent => "Absent",
+            Type::Optional(_) => "Optional",
+            _ if self.types.is_str(ty) => "Str",
+            _ if self.types.is_handle(ty) => "Object",
             _ => "Aggregate",
         };
         let Type::Enum(kinds) = self.types[kinds] else { unreachable!("`kind_of` gives a `Kind`") };

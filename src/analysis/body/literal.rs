@@ -15,6 +15,16 @@ impl Analyser<'_> {
         Fact::value(ty, Meaning::Text(self.declared.texts.push(text)))
     }
 
+    /// A `str`, unless its place wants a pointer.
+    pub fn string_literal(&mut self, text: Rc<[u8]>, context: Context) -> Fact {
+        let ty = match context {
+            Context::Type(ty) | Context::Cast(ty) if self.types.pointee(ty).is_some() => TypeId::TEXT,
+            Context::Variadic => TypeId::TEXT,
+            _ => self.str_type(),
+        };
+        Fact { is_literal: true, ..self.text_fact(text, ty) }
+    }
+
     /// `value` may be negative. Under an unsigned type its magnitude must fit, and it wraps.
     #[inline]
     pub fn integer_literal(&mut self, expr: ExprId, value: i128, default: TypeId, context: Context) -> Fact {
@@ -71,6 +81,7 @@ impl Analyser<'_> {
             (Value::Float(narrow, wide), _) if adapts => self.float_literal(expr, narrow, wide, ty, context),
             (Value::Float(_, wide), _) => self.value_fact(ty, Meaning::Constant(wide.to_bits())),
             (Value::Bits(bits), _) => self.value_fact(ty, Meaning::Constant(bits)),
+            (Value::Text(text), _) if self.types.is_str(ty) && adapts => self.string_literal(text, context),
             (Value::Text(text), _) => self.text_fact(text, ty),
         }
     }

@@ -3,6 +3,7 @@
 use super::binder::Parameters;
 use crate::analysis::analyser::Analyser;
 use crate::analysis::facts::{Callee, Fact, Meaning};
+use crate::analysis::flow::Flow;
 use crate::analysis::frame::{Construct, Context};
 use crate::analysis::known::{BuiltIn, Known};
 use crate::diagnostic::{Diagnostic, Span};
@@ -11,16 +12,40 @@ use crate::syntax::ast::{self, BinaryOp, ExprId, ExprKind, Stmt, UnaryOp};
 use crate::types::{Type, TypeId};
 
 impl<'g> Analyser<'g> {
-    pub fn while_loop(&mut self, test: ExprId, body: &'g [Stmt]) -> bool {
+    pub fn while_loop(&mut self, test: ExprId, body: &'g [Stmt], span: Span) -> bool {
+        let first = self.frame.flow.clone();
         self.condition(test);
-        let (_, jumps) = self.enclosed(Construct::Loop, |this| this.block(body));
+        let jumps = self.rounds(first, Some(test), body, span);
         let kind = self.nodes()[self.nodes().without_parentheses(test)].kind;
-        !matches!(kind, ExprKind::Bool(true) | ExprKind::Invalid | ExprKind::Partial(_)) || jumps.has_break
+        !matches!(kind, ExprKind::Bool(true) | ExprKind::Invalid | ExprKind::Partial(_)) || jumps
     }
 
-    pub fn do_loop(&mut self, body: &'g [Stmt], test: ExprId) -> bool {
+    /// The body of a loop that may end before each round. `first` is the flow before its `test`, which is analysed.
+    /// Tells whether it has a `break`.
+    fn rounds(&mut self, first: Flow, test: Option<ExprId>, body: &'g [Stmt], span: Span) -> bool {
+        let mut after = if let Some(test) = test { self.fork(test, true) } else { first.clone() };
+        let (_, jumps) = self.enclosed(Construct::Loop, |this| this.block(body));
+        let mut again = std::mem::take(&mut self.frame.flow);
+        again.join(jumps.at_continues);
+        self.check_rounds(&first, &again, span);
+        // What the test itself tells holds in any round.
+        let stale =
+            Vec::from_iter(after.narrowings().iter().filter(|it| it.since <= span.start).map(|it| it.chain.clone()));
+        after.keep(|chain| !stale.contains(chain) || !again.doubts(chain));
+        after.join(jumps.at_breaks);
+        self.frame.flow = after;
+        jumps.has_break
+    }
+
+    pub fn do_loop(&mut self, body: &'g [Stmt], test: ExprId, span: Span) -> bool {
+        let first = self.frame.flow.clone();
         let (completes, jumps) = self.enclosed(Construct::Loop, |this| this.block(body));
+        self.frame.flow.join(jumps.at_continues);
         self.condition(test);
+        let again = self.fork(test, false);
+        self.check_rounds(&first, &again, span);
+        self.frame.flow.keep(|chain| first.find(chain).is_none() || !again.doubts(chain));
+        self.frame.flow.join(jumps.at_breaks);
         completes || jumps.has_break || jumps.has_continue
     }
 
@@ -37,9 +62,10 @@ impl<'g> Analyser<'g> {
                 Meaning::Local(local) if declares => this.frame.locals[local].is_used = true,
                 _ => it.variable.value.into_iter().for_each(|start| _ = this.expect(start, variable.ty)),
             }
+            let first = this.frame.flow.clone();
             this.condition(it.test);
             this.for_step(it, variable, name);
-            this.enclosed(Construct::Loop, |this| this.block(&it.body));
+            this.rounds(first, Some(it.test), &it.body, Span { start: this.span(it.test).start, ..span });
         });
     }
 
@@ -89,7 +115,7 @@ impl<'g> Analyser<'g> {
         };
         self.scoped(span.end, |this| {
             this.capture(pattern, item, this.span(items).end);
-            this.enclosed(Construct::Loop, |this| this.block(body));
+            this.rounds(this.frame.flow.clone(), None, body, Span { start: this.span(items).end, ..span });
         });
     }
 

@@ -17,7 +17,7 @@ use crate::types::{RecordId, Signature, Type, TypeId};
 
 impl Analyser<'_> {
     pub fn addr(&mut self, expr: ExprId) -> Fact {
-        let (fact, span) = (self.value(expr, Context::Place), self.span(expr));
+        let (fact, span) = (self.as_declared(expr, Context::Place), self.span(expr));
         match fact.place {
             _ if fact.ty == TypeId::UNKNOWN => Fact::UNKNOWN,
             _ if self.is_bit_field(expr, fact) => self.fail(span, "a bit-field has no address"),
@@ -55,6 +55,10 @@ impl Analyser<'_> {
     pub fn object_before_dot(&mut self, expr: ExprId) -> Fact {
         match self.unimported_module(expr) {
             Some(error) => self.reject(self.span(expr), error),
+            None if matches!(self.nodes()[expr].kind, ExprKind::Character(_)) => {
+                let text = self.str_type();
+                self.expect(expr, text)
+            }
             None => self.value(expr, Context::Place),
         }
     }
@@ -100,7 +104,10 @@ impl Analyser<'_> {
         let Some(record) = self.types.record(ty) else {
             return match self.types.is_open(ty) {
                 true => Fact::UNKNOWN,
-                false => self.fail(span, format!("{} has no {what} `{name}`", self.show(object.ty))),
+                false => {
+                    let error = Diagnostic::error(format!("{} has no {what} `{name}`", self.show(object.ty)));
+                    self.reject(span, self.unless_none(error, &[ty]))
+                }
             };
         };
         self.look_into(record);
@@ -115,6 +122,8 @@ impl Analyser<'_> {
             return Fact::UNKNOWN;
         }
         let whole = pointee.map_or(object, |pointee| self.place_fact(pointee, Meaning::Plain, Access::Plain));
+        // An object's field is a place, whatever its handle is.
+        let whole = if self.types.is_handle(ty) { Fact { place: Some(Access::Plain), ..whole } } else { whole };
         self.part_of(whole, field.ty, Meaning::Field(at as u32))
     }
 
@@ -154,7 +163,11 @@ impl Analyser<'_> {
             let is_text = ty == TypeId::TEXT;
             self.report(
                 span,
-                if is_text { error.help("`stdlib.string` has the functions for strings") } else { error },
+                if is_text {
+                    error.help("`str(...)` makes text of a C string")
+                } else {
+                    self.unless_none(error, &[ty])
+                },
             );
         }
         record
@@ -166,8 +179,11 @@ impl Analyser<'_> {
         let fact = self.frame.facts.get(object).filter(|fact| fact.ty != TypeId::NONE)?;
         let record = self.record_to_call(fact.ty, span, purpose)?;
         let is_own_class = self.record_def(record).is_some_and(|def| !library::contains(def.module));
-        if fact.is_stored && is_own_class && self.types.pointee(fact.ty).is_none() {
-            let collection = self.collection_around(object)?;
+        if fact.is_stored
+            && is_own_class
+            && self.types.is_aggregate(fact.ty)
+            && let Some(collection) = self.collection_around(object)
+        {
             for method in [Known::Changes, Known::Unchanged] {
                 let function = self.known_method(collection, method, &[], span);
                 self.imply(object, method, function);
@@ -187,6 +203,8 @@ impl Analyser<'_> {
             let ty = self.frame.facts.get(whole)?.ty;
             if self.collection_of(ty).is_some() {
                 return self.types.record(ty);
+            } else if self.types.is_handle(ty) {
+                return None;
             }
             place = whole;
         }

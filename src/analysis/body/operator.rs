@@ -3,6 +3,7 @@
 use crate::analysis::analyser::Analyser;
 use crate::analysis::facts::{Fact, Meaning};
 use crate::analysis::frame::Context;
+use crate::analysis::known::Known;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, UnaryOp};
 use crate::types::{Type, TypeId, fold};
@@ -11,7 +12,7 @@ use crate::types::{Type, TypeId, fold};
 #[derive(Clone, Copy)]
 pub struct Operand {
     pub fact: Fact,
-    expr: Option<ExprId>,
+    pub expr: Option<ExprId>,
 }
 
 impl From<Fact> for Operand {
@@ -65,6 +66,8 @@ impl Analyser<'_> {
             _ if left_type == right_type => return [left.fact, right.fact],
             (Type::Integer(left), Type::Integer(right)) => left.is_signed != right.is_signed,
             _ if self.types.is_open(left_type) || self.types.is_open(right_type) => true,
+            (Type::Optional(_), _) | (_, Type::Optional(_)) => true,
+            _ if self.types.is_str(left_type) || self.types.is_str(right_type) => true,
             _ => left_type.is_float() && right_type.is_float(),
         };
         let literal = |side: Operand| side.expr.filter(|_| differ && side.fact.is_literal);
@@ -82,10 +85,33 @@ impl Analyser<'_> {
     /// The context that wants a value of type `ty`.
     #[inline]
     pub fn wanting(&self, ty: TypeId) -> Context {
+        let ty = self.types.present(ty).unwrap_or(ty);
         Context::Type(if self.types.is_open(ty) { TypeId::UNKNOWN } else { ty })
     }
 
+    pub fn binary(&mut self, op: BinaryOp, sides: [ExprId; 2], context: Context, span: Span) -> Fact {
+        let is_text = |ty| self.types.pointee(ty).is_some() || self.types.is_str(ty);
+        let Context::Type(wanted) = context else {
+            let [left, right] = sides
+                .map(|side| self.operand(side, if context == Context::Variadic { Context::None } else { context }));
+            return self.operate(op, left, right, span);
+        };
+        let first = if is_text(wanted) { Context::None } else { context };
+        let mut operands = sides.map(|side| self.operand(side, first));
+        // As in `'-' * 40`.
+        if self.types.is_str(wanted) && operands.iter().all(|it| it.fact.is_literal) {
+            operands = sides.map(|side| self.operand(side, context));
+        }
+        self.operate(op, operands[0], operands[1], span)
+    }
+
     pub fn operate(&mut self, op: BinaryOp, left: Operand, right: Operand, span: Span) -> Fact {
+        let is_special =
+            |side: &Operand| matches!(self.types[side.fact.ty], Type::Record(_) | Type::Optional(_) | Type::Absent);
+        if is_special(&left) || is_special(&right) {
+            let fact = self.overloaded(op, left, right, span);
+            return fact.unwrap_or_else(|| self.unsuited(op, left.fact.ty, right.fact.ty, span));
+        }
         let [left, right] = if op.is_shift() { [left.fact, right.fact] } else { self.reconcile(left, right) };
         let types = &self.types;
         let (left_type, right_type) = (&types[left.ty], &types[right.ty]);
@@ -135,6 +161,13 @@ impl Analyser<'_> {
             (Type::Bool, _) if op.is_comparison() && right != TypeId::BOOL => {
                 error.help("comparisons do not chain; join two with `and`")
             }
+            (Type::Pointer(_), Type::Absent) | (Type::Absent, Type::Pointer(_)) => {
+                error.help("the pointer to nothing is `null`")
+            }
+            (Type::Optional(_), _) | (_, Type::Optional(_)) => self.unless_none(error, &[left, right]),
+            _ if op == BinaryOp::Add && (self.types.is_str(left) || self.types.is_str(right)) => error.help(
+                "`str(...)` makes text of a value. To step through a C string, declare it: `var p: ptr[int8] = ...`",
+            ),
             _ => error,
         };
         self.reject(span, error)
@@ -165,7 +198,9 @@ impl Analyser<'_> {
     }
 
     pub fn logical(&mut self, left: ExprId, right: ExprId, is_and: bool) -> Fact {
-        let (left, right, rest) = (self.condition(left), self.condition(right), self.span(right));
+        let (left, settled) = (self.condition(left), self.fork(left, is_and));
+        let (right, rest) = (self.condition(right), self.span(right));
+        self.frame.flow.join(settled);
         self.frame.unreached.extend(left.constant().filter(|&bits| (bits != 0) != is_and).map(|_| rest));
         match left.constant() {
             _ if left.ty != TypeId::BOOL || right.ty != TypeId::BOOL => Fact::UNKNOWN,
@@ -175,10 +210,13 @@ impl Analyser<'_> {
     }
 
     pub fn conditional(&mut self, condition: ExprId, arms: [ExprId; 2], context: Context, span: Span) -> Fact {
-        let condition = self.condition(condition);
+        let (condition, if_false) = (self.condition(condition), self.fork(condition, true));
         let untaken = condition.constant().map(|is_true| self.span(arms[usize::from(is_true != 0)]));
         self.frame.unreached.extend(untaken);
-        let [then, otherwise] = arms.map(|arm| self.operand(arm, context));
+        let then = self.operand(arms[0], context);
+        let after_then = std::mem::replace(&mut self.frame.flow, if_false);
+        let otherwise = self.operand(arms[1], context);
+        self.frame.flow.join(after_then);
         let arms @ [Fact { ty: one, .. }, Fact { ty: other, .. }] = self.reconcile(then, otherwise);
         if condition.ty != TypeId::BOOL || one != other && (self.types.is_open(one) || self.types.is_open(other)) {
             return Fact::UNKNOWN;
@@ -187,11 +225,14 @@ impl Analyser<'_> {
         let wanted = if let Context::Type(ty) = context { self.types.pointee(ty) } else { None };
         let [then, otherwise] =
             arms.map(|arm| if one == other && wanted.is_none() { arm } else { self.decay(arm, span) });
-        let Some(ty) = self.common_type(then.ty, otherwise.ty) else {
+        let Some(ty) = self.joined(then.ty, otherwise.ty) else {
             let (one, other) = self.show_both(one, other);
             return self.fail(span, format!("the arms of this conditional have no common type: {one} and {other}"));
         };
-        let fact = match condition.constant() {
+        if [then.ty, otherwise.ty].iter().any(|&arm| arm != ty && self.types.is_str(arm)) {
+            self.need(Known::BytesOf, span);
+        }
+        let fact = match condition.constant().filter(|_| self.types.present(ty).is_none()) {
             Some(is_true) => self.converted(if is_true != 0 { then } else { otherwise }, ty),
             None => Fact::value(ty, Meaning::Plain),
         };

@@ -1,7 +1,9 @@
 //! Statements. Each tells whether, by its shape, it can complete.
 
 use crate::analysis::analyser::Analyser;
-use crate::analysis::facts::{Fact, Meaning};
+use crate::analysis::declared::Origin;
+use crate::analysis::facts::{Callee, Fact, Meaning};
+use crate::analysis::flow::Flow;
 use crate::analysis::frame::{Bound, Construct, Context, Enclosing, Role};
 use crate::analysis::known::BuiltIn;
 use crate::c_headers::declaration::Access;
@@ -38,13 +40,14 @@ impl<'g> Analyser<'g> {
             }
             StmtKind::Return(value) => {
                 self.return_statement(*value, span);
+                self.frame.flow = Flow::default();
                 return false;
             }
             StmtKind::Break => self.jump(true, span),
             StmtKind::Continue => self.jump(false, span),
             StmtKind::If { arms, otherwise } => return self.if_statement(arms, otherwise.as_deref(), span),
-            StmtKind::While(test, body) => return self.while_loop(*test, body),
-            StmtKind::DoWhile(body, test) => return self.do_loop(body, *test),
+            StmtKind::While(test, body) => return self.while_loop(*test, body, span),
+            StmtKind::DoWhile(body, test) => return self.do_loop(body, *test, span),
             StmtKind::For(it) => self.for_loop(it, span),
             StmtKind::ForIn { pattern, items, body } => self.for_in_loop(*pattern, *items, body, span),
             StmtKind::Switch(switch) => return self.switch(switch),
@@ -53,7 +56,9 @@ impl<'g> Analyser<'g> {
                 if self.frame.scopes.innermost.depth == 0 {
                     self.error(self.nodes().first_word(span), "`defer` cannot stand at top level, where no block ends");
                 }
+                let flow = self.frame.flow.clone();
                 self.enclosed(Construct::Defer, |this| this.block(std::slice::from_ref(inner)));
+                self.frame.flow = flow;
             }
             StmtKind::Either { expr, otherwise } => match self.built_in(self.nodes().first_word(span), &HIDING) {
                 Some(_) => return self.statement(otherwise),
@@ -81,8 +86,18 @@ impl<'g> Analyser<'g> {
                 if !self.options.has_main && self.frame.scopes.innermost.depth == 0 {
                     self.echo(expr, fact.ty);
                 }
+                if self.types.has_optionals && self.ends_the_program(fact) {
+                    self.frame.flow = Flow::default();
+                }
             }
         }
+    }
+
+    fn ends_the_program(&self, fact: Fact) -> bool {
+        let Meaning::Call(call) = fact.meaning else { return false };
+        let Callee::Function(function) = self.frame.facts.calls[call].callee else { return false };
+        let function = &self.declared.functions[function];
+        function.origin == Origin::Foreign && matches!(function.name.as_str(), "exit" | "_exit" | "abort")
     }
 
     pub fn variable(&mut self, binding: Binding) -> Fact {
@@ -93,7 +108,10 @@ impl<'g> Analyser<'g> {
         });
         let ty = ty.or(value.map(|value| value.ty)).unwrap_or(TypeId::UNKNOWN);
         self.stack_extent(ty, self.span(binding.pattern));
-        self.capture(binding.pattern, ty, self.span(binding.value.or(binding.ty).unwrap_or(binding.pattern)).end)
+        let fact =
+            self.capture(binding.pattern, ty, self.span(binding.value.or(binding.ty).unwrap_or(binding.pattern)).end);
+        binding.value.into_iter().for_each(|value| self.note_assignment(binding.pattern, value));
+        fact
     }
 
     /// Declares the name in a pattern, from the offset `from` on.
@@ -110,6 +128,10 @@ impl<'g> Analyser<'g> {
         match self.value(expr, Context::Infer) {
             Fact { ty: TypeId::NULL, .. } => {
                 self.fail(self.span(expr), "`null` does not say which pointer type is meant; give the variable a type")
+            }
+            Fact { ty: TypeId::ABSENT, .. } => {
+                let error = Diagnostic::error("`None` does not say what else the variable may hold");
+                self.reject(self.span(expr), error.help("give it a type, as in `var x: int | None = None`"))
             }
             fact => fact,
         }
@@ -128,13 +150,15 @@ impl<'g> Analyser<'g> {
             }
         };
         match (value, def) {
+            (Some(value), _) if result == TypeId::NONE && self.nodes().is_none(value) => {}
             (Some(value), Some(def)) if result == TypeId::NONE => {
                 self.check_only(&[value]);
                 let message = format!("`{}` has no result, so its `return` takes no value", self.name_of(def));
                 self.report(self.span(value), Diagnostic::error(message).help("a result type is written after `->`"));
             }
             (Some(value), _) => _ = self.expect(value, result),
-            (None, _) if result == TypeId::NONE || self.types.is_open(result) => {}
+            (None, _)
+                if result == TypeId::NONE || self.types.is_open(result) || self.types.present(result).is_some() => {}
             (None, _) => self.error(keyword, format!("this `return` needs a value of type {}", self.show(result))),
         }
     }
@@ -146,13 +170,25 @@ impl<'g> Analyser<'g> {
             Some(Enclosing { construct: Construct::Defer, .. }) => {
                 self.error(span, format!("`{word}` cannot leave a `defer`"))
             }
-            Some(enclosing) if is_break => enclosing.has_break = true,
-            Some(enclosing) => enclosing.has_continue = true,
+            Some(enclosing) if is_break => {
+                enclosing.has_break = true;
+                enclosing.at_breaks.join(std::mem::take(&mut self.frame.flow));
+            }
+            Some(enclosing) => {
+                enclosing.has_continue = true;
+                enclosing.at_continues.join(std::mem::take(&mut self.frame.flow));
+            }
         }
     }
 
     pub fn enclosed<T>(&mut self, construct: Construct, work: impl FnOnce(&mut Self) -> T) -> (T, Enclosing) {
-        let unvisited = || Enclosing { construct, has_break: false, has_continue: false };
+        let unvisited = || Enclosing {
+            construct,
+            has_break: false,
+            has_continue: false,
+            at_breaks: Flow::default(),
+            at_continues: Flow::default(),
+        };
         self.frame.enclosing.push(unvisited());
         let result = work(self);
         (result, self.frame.enclosing.pop().unwrap_or_else(unvisited))
@@ -161,20 +197,27 @@ impl<'g> Analyser<'g> {
     fn if_statement(&mut self, arms: &'g [(ExprId, ast::Block)], otherwise: Option<&'g [Stmt]>, span: Span) -> bool {
         // Skipping the arms that are not taken is how the standard library treats each kind of type in its own way.
         let is_library = library::contains(self.frame.env.module);
-        let mut completes = false;
+        let (mut completes, mut after) = (false, Flow::default());
         for (test, block) in arms {
             let (known, start) = (self.condition(*test).constant(), self.span(*test).end);
+            let if_false = self.fork(*test, true);
             let arm_completes = !(is_library && known == Some(0)) && self.block(block);
+            after.join(std::mem::replace(&mut self.frame.flow, if_false));
             completes |= arm_completes;
             let end = block.last().map_or(start, |last| last.span.end);
             match known {
                 Some(0) => self.frame.unreached.push(Span { start, end }),
-                Some(_) if is_library => return completes,
+                Some(_) if is_library => {
+                    self.frame.flow = after;
+                    return completes;
+                }
                 Some(_) if completes => self.frame.unreached.push(Span { start: end, end: span.end }),
                 Some(_) => self.frame.unreached.push(Span { start: end, end: self.frame.scopes.innermost.end }),
                 None => {}
             }
         }
-        otherwise.is_none_or(|block| self.block(block)) || completes
+        completes |= otherwise.is_none_or(|block| self.block(block));
+        self.frame.flow.join(after);
+        completes
     }
 }

@@ -5,7 +5,7 @@ use crate::analysis::facts::{Fact, Meaning};
 use crate::analysis::frame::Context;
 use crate::analysis::known::Known;
 use crate::c_headers::declaration::Access;
-use crate::diagnostic::Span;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::modules::Namespace;
 use crate::syntax::ast::{ExprId, ExprKind};
 use crate::types::{RecordId, Type};
@@ -34,7 +34,7 @@ impl Analyser<'_> {
         let Some((getter, signature)) = self.protocol(record, Known::GetItem, 1, span, "indexed") else {
             return self.check_only(&[key]);
         };
-        self.expect(key, signature.parameters[1]);
+        self.expect_key(key, signature.parameters[1]);
         self.value_fact(signature.result, Meaning::GetItem(getter))
     }
 
@@ -42,7 +42,7 @@ impl Analyser<'_> {
         let Some((function, signature)) = self.protocol(record, Known::Ref, 1, span, "indexed") else {
             return self.check_only(&[key]);
         };
-        self.expect(key, signature.parameters[1]);
+        self.expect_key(key, signature.parameters[1]);
         if self.types.pointee(signature.result).is_none() && !self.types.is_open(signature.result) {
             return self.fail(span, "`__ref__` must return a pointer to the element");
         }
@@ -76,7 +76,8 @@ impl Analyser<'_> {
             }
             _ if self.types.is_open(object.ty) => None,
             _ => {
-                self.error(span, format!("{} cannot be indexed", self.show(object.ty)));
+                let error = Diagnostic::error(format!("{} cannot be indexed", self.show(object.ty)));
+                self.report(span, self.unless_none(error, &[object.ty]));
                 None
             }
         };

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::analyser::Analyser;
 use crate::analysis::declared::Value;
+use crate::analysis::flow::Flow;
 use crate::analysis::frame::{Construct, Context};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::syntax::ast::{ExprId, Switch};
@@ -17,15 +18,21 @@ impl<'g> Analyser<'g> {
             self.error(span, format!("a `switch` takes an integer or an enum, not {}", self.show(subject)));
         }
         let (ty, mut listed) = (if is_suited { subject } else { TypeId::UNKNOWN }, FxHashMap::default());
+        let (before, mut after) = (self.frame.flow.clone(), Flow::default());
         let (completes, jumps) = self.enclosed(Construct::Switch, |this| {
             let mut completes = false;
             for (labels, block) in &switch.cases {
                 labels.iter().for_each(|&label| this.label(label, ty, &mut listed));
                 completes |= this.block(block);
+                after.join(std::mem::replace(&mut this.frame.flow, before.clone()));
             }
             switch.default.as_ref().is_some_and(|block| this.block(block)) || completes
         });
         let is_total = switch.default.is_some() || self.lists_every_member(ty, &listed, span);
+        if is_total && switch.default.is_none() {
+            self.frame.flow = Flow::default();
+        }
+        [after, jumps.at_breaks].into_iter().for_each(|flow| self.frame.flow.join(flow));
         completes || jumps.has_break || !is_total
     }
 

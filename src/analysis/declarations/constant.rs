@@ -28,7 +28,8 @@ impl Analyser<'_> {
             None => self.value(expr, Context::Cast(TypeId::UINT64)),
         };
         self.frame.facts.set(binding.pattern, fact);
-        let (ty, adapts) = (fact.ty, binding.ty.is_none() && self.types.is_number(fact.ty));
+        let (ty, adapts) =
+            (fact.ty, binding.ty.is_none() && (self.types.is_number(fact.ty) || self.types.is_str(fact.ty)));
         let value = match (self.constant_value(fact, expr, "a constant's value")?, self.nodes()[expr].kind) {
             (_, ExprKind::Float(narrow, wide)) if adapts => Value::Float(narrow, wide),
             (Value::Bits(bits), _) if adapts && ty.is_float() => {

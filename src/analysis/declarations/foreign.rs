@@ -34,7 +34,8 @@ impl Analyser<'_> {
                 return self.memos.records.get(&key).copied().unwrap_or_else(|| {
                     let (origin, arguments) = key;
                     let (name, home) = (name.display.clone(), name.identity.clone());
-                    let record = Record { name, home, kind: RecordKind::Struct, origin, arguments, shape: None };
+                    let record =
+                        Record { name, home, kind: RecordKind::Struct, is_ref: false, origin, arguments, shape: None };
                     self.add_record(record, RecordState::Foreign(header))
                 });
             }
@@ -75,6 +76,7 @@ impl Analyser<'_> {
             fields: found.fields.iter().map(field).collect(),
             extent: Extent { size: found.size, align: found.align },
             interior: found.interior,
+            holds_handles: false,
         })
     }
 

@@ -97,7 +97,8 @@ impl<'g> Analyser<'g> {
 
     /// `class` is the type of a method's receiver.
     pub fn signature(&mut self, header: &FunctionHeader, class: Option<TypeId>) -> Rc<Signature> {
-        let mut parameters = Vec::from_iter(class.map(|class| self.types.pointer_to(class)));
+        let receiver = |class| if self.types.is_handle(class) { class } else { self.types.pointer_to(class) };
+        let mut parameters = Vec::from_iter(class.map(receiver));
         parameters.extend(header.parameters.iter().map(|parameter| self.resolve_value_type(parameter.ty)));
         let result = header.result.map_or(TypeId::NONE, |result| self.resolve(result));
         Rc::new(Signature { parameters, result, is_variadic: header.is_variadic })
@@ -105,7 +106,9 @@ impl<'g> Analyser<'g> {
 
     fn add_function(&mut self, name: CompactString, origin: Origin, signature: Rc<Signature>) -> FunctionId {
         let ty = self.types.function_pointer(signature.clone());
-        self.declared.functions.push(Function { name, origin, signature, ty })
+        let known = origin.def().filter(|def| def.module == library::COLLECTIONS);
+        let known = known.and_then(|def| Known::named(self.name_of(def)));
+        self.declared.functions.push(Function { name, origin, known, signature, ty })
     }
 
     pub fn foreign_function(&mut self, symbol: &str, signature: Rc<Signature>) -> FunctionId {
@@ -121,6 +124,13 @@ impl<'g> Analyser<'g> {
     pub fn known_function(&mut self, known: Known, arguments: Vec<TypeId>, span: Span) -> Option<FunctionId> {
         let def = self.known(known).filter(|_| !arguments.contains(&TypeId::UNKNOWN))?;
         self.function(def, arguments, span).inspect(|&function| _ = self.use_function(function, span))
+    }
+
+    /// Makes one of the library's plain functions available to elaboration.
+    pub fn need(&mut self, known: Known, span: Span) -> Option<FunctionId> {
+        let function = self.known_function(known, Vec::new(), span)?;
+        self.declared.helpers.insert(known, function);
+        Some(function)
     }
 
     /// Notes that the program needs `function`, and gives its signature.

@@ -21,6 +21,9 @@ use crate::syntax::ast::RecordKind;
 use crate::syntax::with_stack;
 use crate::types::{RecordId, Type, TypeId};
 
+/// A type that takes more to describe goes by its own name.
+const LONGEST_NAME: usize = 400;
+
 /// A name in the making.
 struct Description {
     text: String,
@@ -60,13 +63,9 @@ impl<'g> Analyser<'g> {
     /// The same, unless `record` is the library's.
     #[inline]
     pub fn look_into(&mut self, record: RecordId) {
-        if self.memos.generality.current.is_some() && !self.is_library_record(record) {
+        if self.memos.generality.current.is_some() && !self.types.is_library(record) {
             self.depend_on_identity();
         }
-    }
-
-    fn is_library_record(&self, record: RecordId) -> bool {
-        self.record_def(record).is_some_and(|def| library::contains(def.module))
     }
 
     /// Once all bodies are analysed, gives the instances that are still general their names.
@@ -134,10 +133,18 @@ impl<'g> Analyser<'g> {
                 out.text.push_str(if signature.is_variadic { "variadic" } else { "def" });
                 self.describe_all(&[&[signature.result], &signature.parameters[..]].concat(), out)?;
             }
-            Type::Record(record) if self.is_library_record(record) => {
+            Type::Record(record) if self.types.is_library(record) => {
                 let record = &self.types.records[record];
                 _ = write!(out.text, "{}::{}", record.home, record.name);
                 self.describe_all(&record.arguments.clone(), out)?;
+            }
+            Type::Optional(inner) => {
+                out.text.push('?');
+                with_stack(|| self.describe(inner, is_held, out))?;
+            }
+            Type::Record(_) if self.types.is_handle(ty) => {
+                out.number(ty);
+                out.text.push_str("ref");
             }
             Type::Record(record) => {
                 out.number(ty);
@@ -149,7 +156,10 @@ impl<'g> Analyser<'g> {
                     if extent.size <= self.options.target.calling_convention().largest_in_registers() {
                         self.describe_scalars(ty, 0, &mut out.text)?;
                     }
-                    out.text.push('}');
+                    if self.types.holds_handles(ty) {
+                        self.describe_handles(ty, &mut out.text)?;
+                    }
+                    out.text.push_str(if self.types.is_inert(ty) { "}" } else { " active}" });
                 }
             }
             Type::Enum(_) => {
@@ -162,11 +172,38 @@ impl<'g> Analyser<'g> {
         Some(())
     }
 
+    /// Where the handles in a value are, which is all that counting needs to know.
+    fn describe_handles(&self, ty: TypeId, out: &mut String) -> Option<()> {
+        (out.len() < LONGEST_NAME).then_some(())?;
+        with_stack(|| match self.types[ty] {
+            _ if self.types.is_handle(ty) => write!(out, "ref").ok(),
+            Type::Array(element, length) => {
+                _ = write!(out, "{length}x{}", self.types.extent(element)?.size);
+                self.describe_handles(element, out)
+            }
+            Type::Optional(inner) => self.describe_handles(inner, out),
+            _ => {
+                out.push('(');
+                let fields = self.types.records[self.types.record(ty)?].shape.as_ref()?.fields.values();
+                for field in fields.filter(|field| self.types.holds_handles(field.ty)) {
+                    _ = write!(out, " {}:", field.position.offset);
+                    self.describe_handles(field.ty, out)?;
+                }
+                write!(out, ")").ok()
+            }
+        })
+    }
+
     /// What decides the registers in which a small value travels.
     fn describe_scalars(&self, ty: TypeId, offset: u64, out: &mut String) -> Option<()> {
         let size = self.types.extent(ty)?.size;
         with_stack(|| match self.types[ty] {
             _ if size == 0 => Some(()),
+            _ if self.types.is_handle(ty) => write!(out, " {offset}:ptr").ok(),
+            Type::Optional(inner) => {
+                self.describe_scalars(inner, offset, out)?;
+                self.describe_scalars(TypeId::BOOL, offset + self.types.presence_flag(ty)?.offset, out)
+            }
             Type::Array(element, length) => {
                 (0..length).try_for_each(|index| self.describe_scalars(element, offset + index * (size / length), out))
             }

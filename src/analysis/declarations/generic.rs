@@ -32,7 +32,8 @@ impl Inference<'_> {
     pub fn is_open(&self, ty: ExprId) -> bool {
         let nodes = self.env.nodes;
         with_stack(|| match nodes[ty].kind {
-            ExprKind::PointerType(pointee) => self.is_open(pointee),
+            ExprKind::PointerType(inner) | ExprKind::Parenthesized(inner) => self.is_open(inner),
+            _ if let Some(inner) = nodes.optional_of(ty) => self.is_open(inner),
             ExprKind::Index(base, list) => self.is_open(base) || nodes[list].iter().any(|&it| self.is_open(it)),
             ExprKind::FunctionType { types, .. } => nodes[types].iter().any(|&it| self.is_open(it)),
             _ => self.parameter(ty).is_some_and(|at| self.found[at].is_none()),
@@ -61,7 +62,9 @@ impl<'g> Analyser<'g> {
 
     /// Learns what it can from the fact that the type spelt `pattern` has to take a value of type `actual`.
     pub fn infer(&mut self, inference: &mut Inference<'g>, pattern: ExprId, actual: TypeId) {
-        if let Some(at) = inference.parameter(pattern) {
+        if actual == TypeId::ABSENT && inference.parameter(pattern).is_none() {
+            return;
+        } else if let Some(at) = inference.parameter(pattern) {
             inference.found[at].get_or_insert(actual);
             return;
         }
@@ -70,6 +73,10 @@ impl<'g> Analyser<'g> {
         match (nodes[pattern].kind, self.types[actual].clone()) {
             (_, Type::Unknown | Type::Parameter(_)) => {
                 inference.found.iter_mut().for_each(|found| _ = found.get_or_insert(TypeId::UNKNOWN));
+            }
+            (ExprKind::Parenthesized(inner), _) => pairs.push((inner, actual)),
+            _ if let Some(inner) = nodes.optional_of(pattern) => {
+                pairs.push((inner, self.types.present(actual).unwrap_or(actual)))
             }
             (ExprKind::PointerType(inner), Type::Pointer(element) | Type::Array(element, _)) => {
                 pairs.push((inner, element))

@@ -153,9 +153,8 @@ impl<'g> Analyser<'g> {
             answer.retain(|found| !is_library(found));
         }
         let Some(first) = answer.first() else {
-            let is_bare_type = namespace == Namespace::Type && path.qualifier.is_none();
-            let collection = Known::named(name).filter(|known| is_bare_type && Known::COLLECTIONS.contains(known))?;
-            return self.known(collection).map(Resolution::Source);
+            let known = Known::in_prelude(name, namespace).filter(|_| path.qualifier.is_none())?;
+            return self.known(known).map(Resolution::Source);
         };
         let item = self.found_item(first, namespace);
         // C's `assert` is a macro, and importing it must not take away pyxc's.

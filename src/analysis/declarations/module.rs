@@ -11,7 +11,7 @@ use crate::analysis::known::Known;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::modules::{Def, Found, ImportTarget, LookupScope, Namespace};
 use crate::syntax::ast::{DeclKind, Function, FunctionHeader, ImportForm, Record, RecordKind};
-use crate::types::{Type, TypeId};
+use crate::types::{Signature, Type, TypeId};
 
 impl<'g> Analyser<'g> {
     /// Gives the top-level code.
@@ -28,6 +28,10 @@ impl<'g> Analyser<'g> {
             self.collect_offers(aliases);
         }
         self.waiting_bodies();
+        if self.types.has_handles {
+            [Known::Retain, Known::Release].into_iter().for_each(|known| _ = self.need(known, Span::default()));
+            self.waiting_bodies();
+        }
         self.name_general_instances();
         self.check_foreign_records();
         if !self.has_failed && (self.options.detail.debug || self.options.aliases.is_some()) {
@@ -133,7 +137,7 @@ impl<'g> Analyser<'g> {
         self.distinct(record.fields.iter().map(|field| field.name));
         if self.decl(def).generics.is_empty() {
             let ty = self.record_type(def, Vec::new(), span);
-            self.extent(ty, span);
+            self.types.record(ty).and_then(|record| self.shape(record, span));
         } else {
             self.meets_bounds(def, &template, span);
             self.within(template, |this| this.lay_out(def));
@@ -161,6 +165,7 @@ impl<'g> Analyser<'g> {
             Some(_) if name == Known::Init.name() && ![TypeId::NONE, TypeId::UNKNOWN].contains(&signature.result) => {
                 self.error(span, "`__init__` cannot have a result");
             }
+            Some(class) if name == Known::Del.name() => self.finaliser(def, class, &signature),
             Some(class) => self.distinct_method(def, class),
             None => self.agrees_with_namesakes(def, function),
         }
@@ -174,6 +179,23 @@ impl<'g> Analyser<'g> {
             self.declared.own_functions.push(function);
             self.function_body(function, def, env);
         }
+    }
+
+    fn finaliser(&mut self, def: Def, class: Def, signature: &Signature) {
+        let error = if !self.decl(class).record().is_some_and(|it| it.is_ref) {
+            Diagnostic::error("only a `ref class` has a `__del__`, since other values are copied and never freed")
+                .help(format!("write `ref class {}`", self.name_of(class)))
+        } else if self.inquiry.owner(def) != Some(class) || self.decl(def).function().is_some_and(|it| it.is_private) {
+            Diagnostic::error("`__del__` must be public, and stand in the class's own block")
+        } else if signature.parameters.len() > 1
+            || signature.result != TypeId::NONE
+            || !self.decl(def).generics.is_empty()
+        {
+            Diagnostic::error("`__del__` has no parameters and no result")
+        } else {
+            return;
+        };
+        self.report(self.decl(def).name, error);
     }
 
     /// A method of an `impl` must not repeat one that the class already has.

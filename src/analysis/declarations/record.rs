@@ -6,12 +6,13 @@ use indexmap::IndexMap;
 
 use crate::analysis::analyser::Analyser;
 use crate::analysis::frame::Env;
+use crate::analysis::known::Known;
 use crate::analysis::memos::RecordState;
 use crate::c_headers::declaration::Interior;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::modules::Def;
+use crate::modules::{Def, library};
 use crate::syntax::ast::RecordKind;
-use crate::types::{Extent, Field, Position, Record, RecordId, RecordOrigin, Shape, Type, TypeId};
+use crate::types::{Extent, Field, Position, Record, RecordId, RecordOrigin, Shape, Type, TypeId, Types};
 
 impl<'g> Analyser<'g> {
     /// The declaration of a record that is not C's.
@@ -38,8 +39,27 @@ impl<'g> Analyser<'g> {
         }
         let home = self.inquiry.identity(def.module).name.clone();
         let (origin, arguments) = key;
-        let record = Record { name: name.into(), home, kind: syntax.kind, origin, arguments, shape: None };
-        self.add_record(record, RecordState::Declared(env))
+        let record = Record {
+            name: name.into(),
+            home,
+            kind: syntax.kind,
+            is_ref: syntax.is_ref,
+            origin,
+            arguments,
+            shape: None,
+        };
+        self.types.has_handles |= syntax.is_ref;
+        let ty = self.add_record(record, RecordState::Declared(env));
+        if def.module == library::TEXT && name == Known::Str.name() {
+            self.types.str = Some(ty);
+        }
+        ty
+    }
+
+    pub fn str_type(&mut self) -> TypeId {
+        let declared =
+            |this: &mut Self| this.known(Known::Str).map(|def| this.record_type(def, Vec::new(), Span::default()));
+        self.types.str.or_else(|| declared(self)).unwrap_or(TypeId::UNKNOWN)
     }
 
     pub fn add_record(&mut self, record: Record, state: RecordState<'g>) -> TypeId {
@@ -64,7 +84,7 @@ impl<'g> Analyser<'g> {
 
     fn work_out_extent(&mut self, ty: TypeId, span: Span) -> Option<Extent> {
         let mut element = ty;
-        while let Type::Array(inner, _) = self.types[element] {
+        while let Type::Array(inner, _) | Type::Optional(inner) = self.types[element] {
             element = inner;
         }
         let complaint = match self.types[element] {
@@ -73,7 +93,7 @@ impl<'g> Analyser<'g> {
             Type::Function(_) => "a function is not a value: it can only be called, or stand behind `ptr`".to_owned(),
             Type::Unsupported(_) => format!("pyxc cannot express the C type {}", self.show(element)),
             _ => {
-                if let Some(record) = self.types.record(element) {
+                if let Some(record) = self.types.record(element).filter(|_| !self.types.is_handle(element)) {
                     self.shape(record, span)?;
                 }
                 match self.types.extent(ty) {
@@ -112,7 +132,10 @@ impl<'g> Analyser<'g> {
             }
             RecordState::InProgress => {
                 let error = Diagnostic::error(format!("`{name}` contains itself, so it has no size"));
-                self.report(span, error.help(format!("store a pointer instead: `ptr[{name}]`")));
+                self.report(
+                    span,
+                    error.help(format!("make it a `ref class`, or store a pointer instead: `ptr[{name}]`")),
+                );
                 return None;
             }
             RecordState::Settled => None,
@@ -125,8 +148,13 @@ impl<'g> Analyser<'g> {
     /// As C does. A field with a mistake takes no room, so that the others can still be used.
     pub fn lay_out(&mut self, def: Def) -> Option<Shape> {
         let syntax = self.decl(def).record()?;
+        let extent = if syntax.is_ref {
+            Extent { size: Types::OBJECT_HEADER_SIZE, align: 8 }
+        } else {
+            Extent { size: 0, align: 1 }
+        };
         let mut shape =
-            Shape { extent: Extent { size: 0, align: 1 }, fields: IndexMap::default(), interior: Interior::default() };
+            Shape { extent, fields: IndexMap::default(), interior: Interior::default(), holds_handles: false };
         for field in &syntax.fields {
             let ty = self.resolve_sized(field.ty);
             let Extent { size, align } = self.types.extent(ty).unwrap_or(Extent { size: 0, align: 1 });
@@ -141,6 +169,11 @@ impl<'g> Analyser<'g> {
                 return None;
             }
             shape.interior.has_volatile |= self.types.has_volatile(ty);
+            shape.holds_handles |= self.types.holds_handles(ty);
+            if syntax.kind == RecordKind::Union && self.types.holds_handles(ty) {
+                let error = Diagnostic::error(format!("a union cannot hold {}, which is counted", self.show(ty)));
+                self.report(field.name, error.note("nothing would say which field to let go of").help("use a struct"));
+            }
             let placed = Field { ty, position: Position { offset, bits: None }, is_private: field.is_private };
             shape.fields.entry(self.text(field.name).into()).or_insert(placed);
         }

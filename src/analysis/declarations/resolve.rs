@@ -8,7 +8,7 @@ use crate::analysis::index::Definition;
 use crate::c_headers::declaration::Declaration;
 use crate::diagnostic::{Diagnostic, Span, counted};
 use crate::modules::{Def, Namespace};
-use crate::syntax::ast::{DeclKind, ExprId, ExprKind};
+use crate::syntax::ast::{BinaryOp, DeclKind, ExprId, ExprKind};
 use crate::syntax::{TokenKind, with_stack};
 use crate::types::{Signature, Type, TypeId};
 
@@ -62,6 +62,8 @@ impl<'g> Analyser<'g> {
                 self.types.intern(Type::Function(Rc::new(signature)))
             }
             ExprKind::Index(..) => with_stack(|| self.resolve_brackets(expr)),
+            ExprKind::Parenthesized(inner) => with_stack(|| self.resolve(inner)),
+            ExprKind::Binary(BinaryOp::BitOr, ..) => with_stack(|| self.resolve_optional(expr)),
             ExprKind::Invalid => TypeId::UNKNOWN,
             ExprKind::Partial(inner) => {
                 self.quietly(|this| _ = this.resolve_head(inner));
@@ -79,6 +81,18 @@ impl<'g> Analyser<'g> {
             },
         };
         Head::Type(self.of_bearable_weight(ty, span))
+    }
+
+    fn resolve_optional(&mut self, expr: ExprId) -> TypeId {
+        let error = match self.nodes().optional_of(expr).map(|inner| (inner, self.resolve_value_type(inner))) {
+            Some((inner, ty)) if self.types.pointee(ty).is_some() && !self.is_type_parameter(inner) => {
+                Diagnostic::error("a pointer cannot be optional, since it may be `null` already").help("drop `| None`")
+            }
+            Some((_, ty)) => return self.types.optional(ty),
+            None => Diagnostic::error("in a type, `|` takes only `None`"),
+        };
+        self.report(self.span(expr), error);
+        TypeId::UNKNOWN
     }
 
     fn not_a_type(&mut self, expr: ExprId) -> TypeId {

@@ -102,6 +102,8 @@ pub enum RecordKind {
 
 pub struct Record {
     pub kind: RecordKind,
+    /// Whether it is a `ref class`.
+    pub is_ref: bool,
     pub traits: Vec<ExprId>,
     pub fields: Vec<Field>,
     pub methods: Vec<DeclId>,

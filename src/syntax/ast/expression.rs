@@ -50,6 +50,16 @@ impl Nodes {
         expr
     }
 
+    pub fn is_none(&self, expr: ExprId) -> bool {
+        matches!(self[self.without_parentheses(expr)].kind, ExprKind::TypeWord(TokenKind::None))
+    }
+
+    /// The `T` of the type `T | None`.
+    pub fn optional_of(&self, ty: ExprId) -> Option<ExprId> {
+        let ExprKind::Binary(BinaryOp::BitOr, left, right) = self[ty].kind else { return None };
+        if self.is_none(right) { Some(left) } else { self.is_none(left).then_some(right) }
+    }
+
     /// The text of `expr`, if it is a bare name.
     #[inline]
     pub fn as_name(&self, expr: ExprId) -> Option<&str> {
@@ -111,12 +121,18 @@ pub enum ExprKind {
         op: BinaryOp,
         is_prefix: bool,
     },
+    /// Also the type `T | None`.
     Binary(BinaryOp, ExprId, ExprId),
     And(ExprId, ExprId),
     Or(ExprId, ExprId),
     In {
         item: ExprId,
         items: ExprId,
+        negated: bool,
+    },
+    Is {
+        left: ExprId,
+        right: ExprId,
         negated: bool,
     },
     Conditional {

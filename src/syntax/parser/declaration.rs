@@ -49,6 +49,7 @@ impl Parser<'_> {
             K::Type => self.alias(),
             K::Struct => self.record(RecordKind::Struct),
             K::Class => self.record(RecordKind::Class),
+            K::Name if self.kind_ahead(1) == K::Class && self.at_word("ref") => self.record(RecordKind::Class),
             K::Trait => self.trait_decl(),
             K::Impl => self.impl_decl(),
             K::Name if self.at_named("union") => self.record(RecordKind::Union),
@@ -230,11 +231,11 @@ impl Parser<'_> {
 
     fn record(&mut self, kind: RecordKind) {
         let first = self.at;
-        let keyword = self.bump();
+        let (is_ref, keyword) = (self.eat_word("ref"), self.bump());
         let (name, generics) = (self.name(), self.generics());
         let owner = Owner { is_generic: !generics.is_empty(), decl: self.reserve(name, generics) };
         let mut record =
-            Record { kind, traits: Vec::new(), fields: Vec::new(), methods: Vec::new(), is_damaged: false };
+            Record { kind, is_ref, traits: Vec::new(), fields: Vec::new(), methods: Vec::new(), is_damaged: false };
         let only_classes = |this: &mut Self, what: &str| {
             if kind != RecordKind::Class {
                 let message = format!("a {} cannot have {what}; make it a class", this.tree.text(keyword));

@@ -33,6 +33,7 @@ enum Infix {
     And,
     Or,
     In { negated: bool },
+    Is,
     Conditional,
 }
 
@@ -95,6 +96,7 @@ impl Parser<'_> {
             K::PipePipe => (Infix::Or, L::Or, L::And),
             K::Not => (Infix::In { negated: true }, L::Order, L::Shift),
             K::Name if self.at_word("in") => (Infix::In { negated: false }, L::Order, L::Shift),
+            K::Name if self.at_word("is") => (Infix::Is, L::Order, L::Shift),
             K::Name if self.at_word("and") => (Infix::And, L::AndWord, L::NotWord),
             K::Name if self.at_word("or") => (Infix::Or, L::OrWord, L::AndWord),
             K::If => (Infix::Conditional, L::Conditional, L::Conditional),
@@ -136,6 +138,7 @@ impl Parser<'_> {
                     }
                     ExprKind::In { item: left, items: self.operand_of(right), negated }
                 }
+                Infix::Is => ExprKind::Is { left, negated: self.eat(K::Not), right: self.operand_of(right) },
                 Infix::Conditional => {
                     let condition = self.operand_of(Level::OrWord);
                     self.expect(K::Else);
@@ -296,16 +299,30 @@ impl Parser<'_> {
         self.add(ExprKind::Pair(key, value), start)
     }
 
-    /// `(NAME | built_in_type) selector*`
+    /// `single_type ('|' single_type)*`
     pub(super) fn ty(&mut self) -> ExprId {
+        let (start, mut ty) = (self.token().span, self.single_type());
+        while self.eat(K::Pipe) {
+            let kind = ExprKind::Binary(BinaryOp::BitOr, ty, self.single_type());
+            ty = self.add(kind, start);
+        }
+        if self.lost { self.partial(ty) } else { ty }
+    }
+
+    /// `(NAME | '(' type ')' | built_in_type) selector*`
+    fn single_type(&mut self) -> ExprId {
         let start = self.token().span;
-        let first = if self.at(K::Name) { self.single(ExprKind::Name) } else { self.built_in_type("a type") };
+        let first = match self.kind() {
+            K::Name => self.single(ExprKind::Name),
+            K::OpenParen => ExprKind::Parenthesized(self.in_parentheses(Self::inner_type)),
+            _ => self.built_in_type("a type"),
+        };
         let mut ty = self.add(first, start);
         while matches!(self.kind(), K::Dot | K::OpenBracket) {
             let kind = self.selector(ty);
             ty = self.add(kind, start);
         }
-        if self.lost { self.partial(ty) } else { ty }
+        ty
     }
 
     fn inner_type(&mut self) -> ExprId {

@@ -52,6 +52,7 @@ impl<'a> Abi<'a> {
             Type::Float32 => Scalar::F32,
             Type::Float64 => Scalar::F64,
             Type::Pointer(_) | Type::Null => Scalar::Pointer,
+            Type::Record(_) | Type::Optional(_) if self.types.is_handle(ty) => Scalar::Pointer,
             _ => integer_of_size(self.types.representation(ty)?.size.into()),
         })
     }
@@ -184,15 +185,21 @@ impl<'a> Abi<'a> {
                 (0..*length).for_each(|index| add(&inner, index * (size / length)));
             }
             Type::Array(..) | Type::None => {}
-            Type::Record(record) => match (&types.records[*record].origin, &types.records[*record].shape) {
-                (_, None) => {}
-                (RecordOrigin::C(_), Some(shape)) => add(&shape.interior.parts, 0),
-                (RecordOrigin::Source(_), Some(shape)) => {
-                    for field in shape.fields.values() {
-                        add(&with_stack(|| self.parts(field.ty)), field.position.offset);
+            Type::Optional(inner) if let Some(flag) = types.presence_flag(ty) => {
+                add(&with_stack(|| self.parts(*inner)), 0);
+                add(&self.parts(TypeId::BOOL), flag.offset);
+            }
+            Type::Record(record) if !types.is_handle(ty) => {
+                match (&types.records[*record].origin, &types.records[*record].shape) {
+                    (_, None) => {}
+                    (RecordOrigin::C(_), Some(shape)) => add(&shape.interior.parts, 0),
+                    (RecordOrigin::Source(_), Some(shape)) => {
+                        for field in shape.fields.values() {
+                            add(&with_stack(|| self.parts(field.ty)), field.position.offset);
+                        }
                     }
                 }
-            },
+            }
             _ => {
                 let class = match self.scalar(ty) {
                     Some(Scalar::Pointer) => Class::Pointer,

@@ -4,7 +4,7 @@ use super::state::FunctionLowering;
 use crate::elaborate::program::{NodeId, NodeKind};
 use crate::types::{Type, TypeId};
 use crate::unit::run_time::{self, STOP, STOP_CAST};
-use crate::unit::{BinaryOp, Comparison, Conversion, Instruction, Scalar, ValueId};
+use crate::unit::{Address, BinaryOp, Comparison, Conversion, Instruction, Scalar, ValueId};
 
 /// A node, with its value.
 type ValuedNode = (NodeId, ValueId);
@@ -72,6 +72,26 @@ impl FunctionLowering<'_, '_> {
             let value = if is_narrow { this.code.emit(widen) } else { value };
             let is_narrow = this.code.constant(Scalar::I8, is_narrow.into());
             this.call_run_time(STOP_CAST, &[(Scalar::Pointer, rest), (Scalar::F64, value), (Scalar::I8, is_narrow)]);
+        });
+    }
+
+    /// For a `Present` node, whose operand is at `address`.
+    pub fn check_presence(&mut self, node: NodeId, address: Address) {
+        let (NodeKind::Present(whole), types) = (self.kind(node), &self.unit.program.types) else { return };
+        let ty = self.ty(*whole);
+        let (scalar, offset) = types.presence_flag(ty).map_or((Scalar::Pointer, 0), |flag| (Scalar::I8, flag.offset));
+        let address = self.code.displace(address, offset as i64);
+        let (found, zero) = (self.code.emit(Instruction::Load(scalar, address)), self.code.constant(scalar, 0));
+        let holds = self.code.emit(Instruction::Compare(Comparison::NotEqual, found, zero));
+        self.stop_unless(holds, |this| {
+            let name = types.name(ty);
+            let message = match types.present(ty) {
+                Some(_) => format!("this `{name}` has become `None` since it was tested"),
+                None => format!("this `{name}` was never made"),
+            };
+            this.position_call(this.start_of(node));
+            let (format, unused) = (this.text(&message), this.code.constant(Scalar::I64, 0));
+            this.call_run_time(STOP, &[(Scalar::Pointer, format), (Scalar::I64, unused)]);
         });
     }
 

@@ -7,17 +7,21 @@ use super::state::{DebugTables, FunctionLowering, FunctionScopes, FunctionSites,
 use crate::elaborate::program::{self, Home, LocalId, Stmt, StmtKind};
 use crate::syntax::ast::RecordKind;
 use crate::syntax::with_stack;
-use crate::types::{Field, Signature, Type, TypeId};
+use crate::types::{Field, Position, RecordId, Signature, Type, TypeId};
 use crate::unit::debug::{
     DebugType, DebugTypeId, Encoding, FunctionDebug, FunctionType, Global, Member, Scope, ScopeId, UnitDebug, Variable,
 };
 use crate::unit::sites::FileId;
-use crate::unit::{Address, Base, SymbolId};
+use crate::unit::{Address, Base, Layout, SymbolId};
 
 impl DebugTables {
     pub fn new(home: &Home) -> Self {
         let files = [home.module.path.clone()].into_iter().collect();
-        Self { unit: UnitDebug { files, ..UnitDebug::default() }, types: FxHashMap::default() }
+        Self {
+            unit: UnitDebug { files, ..UnitDebug::default() },
+            types: FxHashMap::default(),
+            objects: FxHashMap::default(),
+        }
     }
 }
 
@@ -93,23 +97,57 @@ impl Lowering<'_> {
             }
             Type::Enum(id) => DebugType::Enum { name, members: types.enums[*id].members.clone().into_iter().collect() },
             Type::Function(signature) => DebugType::Function(self.function_type(signature)),
-            Type::Record(id) => {
-                let record = &types.records[*id];
-                let member = |(name, field): (&CompactString, &Field)| {
-                    let (bits, size) = (field.position.bits, types.extent(field.ty)?.size);
-                    Some(Member {
-                        name: name.clone(),
-                        ty: self.debug_type(field.ty)?,
-                        bit_offset: field.position.offset.wrapping_mul(8) + bits.map_or(0, |bits| bits.shift.into()),
-                        bit_size: bits.map_or(size.wrapping_mul(8), |bits| bits.width.into()),
-                        is_bit_field: bits.is_some(),
-                    })
-                };
-                let members = record.shape.as_ref()?.fields.iter().filter_map(member).collect();
-                DebugType::Record { name, is_union: record.kind == RecordKind::Union, layout, members }
+            Type::Optional(inner) => match types.presence_flag(ty) {
+                Some(flag) => {
+                    let field = |ty, offset| Field { ty, position: Position { offset, bits: None }, is_private: false };
+                    let fields = [("value", field(*inner, 0)), ("is_present", field(TypeId::BOOL, flag.offset))];
+                    DebugType::Record { name, is_union: false, layout, members: self.members(fields.into_iter()) }
+                }
+                None => self.describe_type(*inner, types.name(*inner).into())?,
+            },
+            Type::Record(id) if types.is_handle(ty) => {
+                // The object has its id before its fields do, too.
+                let tables = self.debug.as_mut()?;
+                if let Some(&object) = tables.objects.get(id) {
+                    return Some(DebugType::Pointer(Some(object)));
+                }
+                let object = tables.unit.types.push(DebugType::Opaque { name: name.clone() });
+                tables.objects.insert(*id, object);
+                if let Some(described) = self.describe_record(*id, name) {
+                    self.debug.as_mut()?.unit.types[object] = described;
+                }
+                DebugType::Pointer(Some(object))
             }
+            Type::Record(id) => self.describe_record(*id, name)?,
+            Type::Absent => base(Encoding::Unsigned),
             Type::Unknown | Type::Parameter(_) | Type::None | Type::Null | Type::Unsupported(_) => return None,
         })
+    }
+
+    fn describe_record(&mut self, id: RecordId, name: CompactString) -> Option<DebugType> {
+        let record = &self.program.types.records[id];
+        let (shape, is_union) = (record.shape.as_ref()?, record.kind == RecordKind::Union);
+        let members = self.members(shape.fields.iter().map(|(name, field)| (name.as_str(), *field)));
+        Some(DebugType::Record {
+            name,
+            is_union,
+            layout: Layout { size: shape.extent.size, align: shape.extent.align },
+            members,
+        })
+    }
+
+    fn members<'f>(&mut self, fields: impl Iterator<Item = (&'f str, Field)>) -> Vec<Member> {
+        let member = |(name, field): (&str, Field)| {
+            let (bits, size) = (field.position.bits, self.program.types.extent(field.ty)?.size);
+            Some(Member {
+                name: name.into(),
+                ty: self.debug_type(field.ty)?,
+                bit_offset: field.position.offset.wrapping_mul(8) + bits.map_or(0, |bits| bits.shift.into()),
+                bit_size: bits.map_or(size.wrapping_mul(8), |bits| bits.width.into()),
+                is_bit_field: bits.is_some(),
+            })
+        };
+        fields.filter_map(member).collect()
     }
 }
 

@@ -7,8 +7,8 @@ use crate::syntax::ast::{BinaryOp as Operator, UnaryOp as Prefix};
 use crate::syntax::with_stack;
 use crate::types::TypeId;
 use crate::unit::{
-    Access, BinaryOp, BlockId, Comparison, Conversion, Extension, Instruction, Linkage, Parameter, Scalar, Signature,
-    UnaryOp, ValueId,
+    Access, Address, BinaryOp, BlockId, Comparison, Conversion, Extension, Instruction, Linkage, Parameter, Scalar,
+    Signature, UnaryOp, ValueId,
 };
 
 impl<'a> FunctionLowering<'_, 'a> {
@@ -68,7 +68,11 @@ impl<'a> FunctionLowering<'_, 'a> {
     fn compute(&mut self, node: NodeId) -> ValueId {
         let scalar = self.scalar(node);
         let instruction = match *self.kind(node) {
-            NodeKind::Text(ref text) => Instruction::SymbolAddress(self.unit.text_symbol(text)),
+            NodeKind::Text(ref text) => Instruction::SymbolAddress(self.unit.literal_symbol(text, self.ty(node))),
+            NodeKind::CompareExchange { pointer, expected, new } => {
+                let address = Address { access: Access::Atomic, ..self.value(pointer).into() };
+                Instruction::CompareExchange { address, expected: self.value(expected), new: self.value(new) }
+            }
             NodeKind::Function(function) => Instruction::SymbolAddress(self.unit.function_symbol(function)),
             NodeKind::AddressOf(place) => {
                 let address = self.address(place);

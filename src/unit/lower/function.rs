@@ -66,7 +66,7 @@ impl<'a> FunctionLowering<'_, 'a> {
             self.position(statement.span.start);
         }
         match &statement.kind {
-            StmtKind::Evaluate(node) => self.evaluate(*node),
+            StmtKind::Evaluate(node) | StmtKind::Prepare(node) => self.evaluate(*node),
             StmtKind::Declare(local, value) => {
                 let address = self.local(*local);
                 self.describe_variable(*local, None);

@@ -53,6 +53,7 @@ pub fn lower(
         globals: Default::default(),
         needs: Vec::new(),
         texts: Default::default(),
+        strs: Default::default(),
         waiting: Default::default(),
         has_checks,
         fills_memory: has_checks && !detail.inlines && !table.starts_itself,

@@ -46,8 +46,14 @@ impl FunctionLowering<'_, '_> {
                 self.code.emit(Instruction::SymbolAddress(self.unit.global_symbol(global))).into()
             }
             NodeKind::Dereference(pointer) => self.pointee(pointer),
+            NodeKind::Present(whole) => {
+                let address = with_stack(|| self.address(whole));
+                self.check_presence(node, address);
+                address
+            }
             NodeKind::Field(base, position) => {
-                let base = with_stack(|| self.address(base));
+                let is_object = self.unit.program.types.is_handle(self.ty(base));
+                let base = with_stack(|| if is_object { self.value(base).into() } else { self.address(base) });
                 self.code.displace(base, position.offset as i64)
             }
             NodeKind::Element { index, base, .. } if self.unit.program.types.is_aggregate(self.ty(base)) => {

@@ -200,7 +200,7 @@ impl<'a> Ranges<'a> {
                 StmtKind::Switch { cases, default, .. } => {
                     cases.iter().map(|(_, block)| &block[..]).chain([&default[..]]).for_each(inner)
                 }
-                StmtKind::Zero(_) | StmtKind::Evaluate(_) | StmtKind::Return(_) => {}
+                StmtKind::Zero(_) | StmtKind::Evaluate(_) | StmtKind::Prepare(_) | StmtKind::Return(_) => {}
                 StmtKind::Break | StmtKind::Continue => {}
             }
         }

@@ -12,7 +12,7 @@ use super::abi::{Abi, Passing};
 use super::ranges::Ranges;
 use crate::diagnostic::Source;
 use crate::elaborate::program::{Body, FunctionId, GlobalId, LocalId, NodeId, Program, Stmt};
-use crate::types::TypeId;
+use crate::types::{RecordId, TypeId};
 use crate::unit::builder::{FunctionBuilder, UnitBuilder};
 use crate::unit::debug::{DebugTypeId, FunctionDebug, ScopeId, UnitDebug};
 use crate::unit::linkage::{LinkageTable, Residence};
@@ -31,6 +31,7 @@ pub struct Lowering<'a> {
     /// The instances that it mentions and that have Units of their own.
     pub needs: Vec<FunctionId>,
     pub texts: FxHashMap<Rc<[u8]>, SymbolId>,
+    pub strs: FxHashMap<Rc<[u8]>, SymbolId>,
     /// Functions that have a symbol and still need their code.
     pub waiting: VecDeque<(FunctionId, SymbolId)>,
     pub has_checks: bool,
@@ -42,6 +43,8 @@ pub struct Lowering<'a> {
 pub struct DebugTables {
     pub unit: UnitDebug,
     pub types: FxHashMap<TypeId, DebugTypeId>,
+    /// What the handles of each `ref class` point at.
+    pub objects: FxHashMap<RecordId, DebugTypeId>,
 }
 
 pub struct FunctionLowering<'l, 'a> {

@@ -5,9 +5,10 @@ use std::rc::Rc;
 use super::state::Lowering;
 use crate::analysis::Offer;
 use crate::elaborate::program::{FunctionId, GlobalId};
+use crate::types::{TypeId, Types};
 use crate::unit::lending::Audience;
 use crate::unit::linkage::{LinkName, Residence};
-use crate::unit::{Alias, Contents, Data, Linkage, Symbol, SymbolId};
+use crate::unit::{Alias, Contents, Data, Linkage, Symbol, SymbolId, Table};
 
 impl Lowering<'_> {
     pub(super) fn function_symbol(&mut self, id: FunctionId) -> SymbolId {
@@ -61,6 +62,25 @@ impl Lowering<'_> {
         *self.texts.entry(text.clone()).or_insert_with(|| self.builder.text(text))
     }
 
+    /// A C string, or for a handle's type, the object of a `str`.
+    pub(super) fn literal_symbol(&mut self, text: &Rc<[u8]>, ty: TypeId) -> SymbolId {
+        if !self.program.types.is_handle(ty) {
+            return self.text_symbol(text);
+        }
+        self.strs.get(text).copied().unwrap_or_else(|| {
+            let symbol = self.table_symbol(str_object(text));
+            self.strs.insert(text.clone(), symbol);
+            symbol
+        })
+    }
+
+    pub(super) fn table_symbol(&mut self, table: Table) -> SymbolId {
+        let unit = &mut self.builder.unit;
+        let symbol = unit.symbols.push(Symbol::new("".into(), Linkage::Internal, None));
+        unit.data.push(Data { symbol, contents: Contents::Table(table) });
+        symbol
+    }
+
     pub(super) fn add_aliases(&mut self) {
         for (name, offer) in &self.table.aliases {
             let target = match *offer {
@@ -75,4 +95,13 @@ impl Lowering<'_> {
             }
         }
     }
+}
+
+/// As `stdlib/text.pyxc` lays it out. A header of zeros is that of an object which is never counted.
+fn str_object(text: &[u8]) -> Table {
+    let length: usize = text.utf8_chunks().map(|chunk| chunk.valid().chars().count() + chunk.invalid().len()).sum();
+    let mut bytes = vec![0; Types::OBJECT_HEADER_SIZE as usize];
+    bytes.extend([text.len(), length].into_iter().flat_map(|count| (count as u64).to_le_bytes()));
+    bytes.extend(text.iter().chain(&[0]));
+    Table { bytes, align: 8, addresses: Vec::new() }
 }

@@ -3,7 +3,7 @@
 use super::state::FunctionLowering;
 use crate::elaborate::program::{NodeId, NodeKind};
 use crate::types::Position;
-use crate::unit::{Address, Contents, Data, Instruction, Linkage, Scalar, Symbol, SymbolId, Table};
+use crate::unit::{Address, Instruction, Scalar, SymbolId, Table};
 
 /// Fewer constants are stored one by one, which an optimiser sees through more easily.
 const MIN_CONSTANTS: usize = 16;
@@ -66,9 +66,7 @@ impl FunctionLowering<'_, '_> {
     }
 
     pub fn data(&mut self, table: Table) -> Address {
-        let unit = &mut self.unit.builder.unit;
-        let symbol = unit.symbols.push(Symbol::new("".into(), Linkage::Internal, None));
-        unit.data.push(Data { symbol, contents: Contents::Table(table) });
+        let symbol = self.unit.table_symbol(table);
         self.code.emit(Instruction::SymbolAddress(symbol)).into()
     }
 
@@ -96,7 +94,7 @@ impl FunctionLowering<'_, '_> {
 
     fn symbol(&mut self, node: NodeId) -> SymbolId {
         match *self.kind(node) {
-            NodeKind::Text(ref text) => self.unit.text_symbol(text),
+            NodeKind::Text(ref text) => self.unit.literal_symbol(text, self.ty(node)),
             NodeKind::Function(function) => self.unit.function_symbol(function),
             NodeKind::Global(global) => self.unit.global_symbol(global),
             NodeKind::AddressOf(place) => self.symbol(place),

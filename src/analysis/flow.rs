@@ -1,0 +1,77 @@
+//! Which optionals are known to hold a value, at one point in a body.
+
+use smallvec::SmallVec;
+
+use super::declared::GlobalId;
+use super::facts::LocalId;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Root {
+    Local(LocalId),
+    Global(GlobalId),
+}
+
+/// A variable, or a chain of fields that starts at one.
+#[derive(Clone, PartialEq)]
+pub struct Chain {
+    pub root: Root,
+    pub fields: SmallVec<u32, 2>,
+}
+
+#[derive(Clone)]
+pub struct Narrowing {
+    pub chain: Chain,
+    /// Where in the text it became known. If it did in several places, the first.
+    pub since: u32,
+}
+
+/// The default is that of a point which nothing reaches.
+#[derive(Clone, Default)]
+pub struct Flow(Option<Vec<Narrowing>>);
+
+impl Flow {
+    pub fn start() -> Self {
+        Self(Some(Vec::new()))
+    }
+
+    #[inline]
+    pub fn narrowings(&self) -> &[Narrowing] {
+        self.0.as_deref().unwrap_or_default()
+    }
+
+    pub fn find(&self, chain: &Chain) -> Option<&Narrowing> {
+        self.narrowings().iter().find(|it| it.chain == *chain)
+    }
+
+    /// Whether control may come here with the optional being `None`.
+    pub fn doubts(&self, chain: &Chain) -> bool {
+        self.0.is_some() && self.find(chain).is_none()
+    }
+
+    pub fn add(&mut self, chain: Chain, since: u32) {
+        let known = self.0.get_or_insert_default();
+        known.retain(|it| it.chain != chain);
+        known.push(Narrowing { chain, since });
+    }
+
+    /// Drops all that is known of `chain` and of its fields.
+    pub fn forget(&mut self, chain: &Chain) {
+        self.keep(|it| it.root != chain.root || !it.fields.starts_with(&chain.fields));
+    }
+
+    pub fn keep(&mut self, is_kept: impl Fn(&Chain) -> bool) {
+        self.0.iter_mut().for_each(|known| known.retain(|it| is_kept(&it.chain)));
+    }
+
+    /// Where control may also come from `other`.
+    #[inline]
+    pub fn join(&mut self, other: Self) {
+        match &mut self.0 {
+            None => *self = other,
+            Some(known) if other.0.is_some() => known.retain_mut(|it| {
+                other.find(&it.chain).inspect(|theirs| it.since = it.since.min(theirs.since)).is_some()
+            }),
+            Some(_) => {}
+        }
+    }
+}
