@@ -34,11 +34,13 @@ named! {
         ReportAssertion "report_assertion" ReportComparison "report_comparison" EndStop "pyxc_end_stop"
         RangeLength "range_length" ArrayContains "array_contains" AreEqual "are_equal"
 
+        ToStr "to_str" FromMemory "from_memory" FromList "from_list"
+
         Make "make" Retain "retain" Release "release"
         BytesOf "bytes_of" FromC "from_c" CompareWithC "compare_with_c" AppendText "append_text"
 
         Init "__init__" Len "__len__" Contains "__contains__" GetItem "__getitem__" SetItem "__setitem__" Ref "__ref__"
-        Iter "__iter__" Next "__next__" Del "__del__"
+        Slice "__slice__" Iter "__iter__" Next "__next__" Del "__del__"
         Equal "__eq__" Less "__lt__" Plus "__add__" Minus "__sub__" Times "__mul__" Over "__truediv__" Modulo "__mod__"
         ReflectedPlus "__radd__" ReflectedMinus "__rsub__" ReflectedTimes "__rmul__" ReflectedOver "__rtruediv__"
         ReflectedModulo "__rmod__"
@@ -76,6 +78,7 @@ impl Known {
             Self::Weak => (library::OBJECTS, Namespace::Type),
             Self::Make | Self::Retain | Self::Release => (library::OBJECTS, Namespace::Function),
             Self::BytesOf | Self::FromC | Self::CompareWithC | Self::AppendText => (library::TEXT, Namespace::Function),
+            Self::FromMemory | Self::FromList => (library::TEXT, Namespace::Function),
             _ => (library::BUILTINS, Namespace::Function),
         }
     }

@@ -303,6 +303,7 @@ fn write_expr(tree: &Tree, expr: ExprId, out: &mut String) {
         ExprKind::Conditional { condition, then, otherwise } => ("if".into(), vec![condition, then, otherwise]),
         ExprKind::Assign { op, target, value } => (format!("{}=", op.map_or("", |op| op.sign())), vec![target, value]),
         ExprKind::Call(callee, arguments) => ("call".into(), [&[callee], &tree[arguments]].concat()),
+        ExprKind::Slice(object, parts) => ("slice".into(), [&[object], &tree[parts]].concat()),
         ExprKind::Index(base, indices) => {
             with_stack(|| write_expr(tree, base, out));
             return enclose("[", &tree[indices], "]", out);

@@ -30,7 +30,11 @@ impl Analyser<'_> {
     fn change(&mut self, target: ExprId, change: WrittenChange, span: Span) -> Fact {
         let (inner, target_span) = (self.nodes().without_parentheses(target), self.span(target));
         let (kind, name) = (self.nodes()[inner].kind, self.nodes().as_name(inner));
-        if let ExprKind::Index(..) = kind {
+        if let ExprKind::Slice(..) = kind {
+            self.check_only(&[target]);
+            return self
+                .fail(target_span, "a slice cannot be assigned to; make a new value, as in `s = s[:i] + new + s[j:]`");
+        } else if let ExprKind::Index(..) = kind {
             let place = match self.subscript(inner) {
                 Subscript::Done(fact) => fact,
                 Subscript::Class { object, record, key } => {

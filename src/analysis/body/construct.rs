@@ -21,6 +21,9 @@ impl Analyser<'_> {
             self.check_only(call.arguments);
             return Fact::value(ty, Meaning::Plain);
         };
+        if self.types.is_str(ty) {
+            return self.str_call(ty, call);
+        }
         self.look_into(record);
         match self.stack_extent(ty, call.span).and_then(|_| self.shape(record, call.span)) {
             None => self.check_only(call.arguments),

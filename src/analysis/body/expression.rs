@@ -78,6 +78,7 @@ impl Analyser<'_> {
             ExprKind::Step { target, op, .. } => self.step(target, op, span),
             ExprKind::Call(callee, arguments) => self.call(callee, &nodes[arguments], context, span),
             ExprKind::Index(..) => self.index(expr, whole == Context::Place),
+            ExprKind::Slice(object, parts) => self.slice(object, &nodes[parts], span),
             ExprKind::Member(base, name) => match self.path(expr, false) {
                 Some(path) => self.named_value(path, expr, context),
                 None => self.member(base, name),

@@ -21,3 +21,4 @@ mod overload;
 mod statement;
 mod subscript;
 mod switch;
+mod text;

@@ -1,7 +1,7 @@
-//! `a[i]`.
+//! `a[i]` and `a[i:j:k]`.
 
 use crate::analysis::analyser::Analyser;
-use crate::analysis::facts::{Fact, Meaning};
+use crate::analysis::facts::{BoundArgument, Callee, Fact, Meaning};
 use crate::analysis::frame::Context;
 use crate::analysis::known::Known;
 use crate::c_headers::declaration::Access;
@@ -36,6 +36,19 @@ impl Analyser<'_> {
         };
         self.expect_key(key, signature.parameters[1]);
         self.value_fact(signature.result, Meaning::GetItem(getter))
+    }
+
+    pub fn slice(&mut self, object: ExprId, parts: &[ExprId], span: Span) -> Fact {
+        self.value(object, Context::Place);
+        let record = self.receiver(object, span, "sliced");
+        let method = record.and_then(|record| self.protocol(record, Known::Slice, parts.len(), span, "sliced"));
+        let Some((function, signature)) = method else { return self.check_only(parts) };
+        let bind = |(at, &value): (u32, &ExprId)| {
+            self.expect(value, signature.parameters[at as usize + 1]);
+            BoundArgument { value, parameter: Some(at) }
+        };
+        let arguments = (0..).zip(parts).map(bind).collect();
+        self.call_fact(Callee::Method { function, object }, arguments, signature.result)
     }
 
     pub fn item_in_place(&mut self, object: Fact, record: RecordId, key: ExprId, span: Span) -> Fact {

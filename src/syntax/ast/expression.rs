@@ -154,6 +154,8 @@ pub enum ExprKind {
     },
     /// Also type arguments, or the size of an array type.
     Index(ExprId, ExprList),
+    /// `object[start:stop:step]`. A part that is left out is a `None` without text.
+    Slice(ExprId, ExprList),
     Member(ExprId, Span),
     Addr(ExprId),
     Sizeof(ExprId),

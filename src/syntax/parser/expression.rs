@@ -186,7 +186,7 @@ impl Parser<'_> {
         }
     }
 
-    /// `'.' word | '[' list(expr) ']'`
+    /// `'.' word | '[' (list(expr) | expr? ':' expr? (':' expr?)?) ']'`
     fn selector(&mut self, base: ExprId) -> ExprKind {
         if self.eat(K::Dot) {
             return ExprKind::Member(base, self.word());
@@ -194,7 +194,24 @@ impl Parser<'_> {
         if self.kind_ahead(1) == K::CloseBracket {
             self.fail(self.token().span, "expected an index, a size or a type in these brackets");
         }
-        ExprKind::Index(base, self.list(K::CloseBracket, Self::expression))
+        self.bump();
+        let (first, start) = (self.pending.len(), if self.at(K::Colon) { self.left_out() } else { self.expression() });
+        self.pending.push(start);
+        if !self.at(K::Colon) {
+            return ExprKind::Index(base, self.rest_of_list(first, K::CloseBracket, Self::expression));
+        }
+        for _ in ["stop", "step"] {
+            let is_given = self.eat(K::Colon) && !matches!(self.kind(), K::Colon | K::CloseBracket);
+            let part = if is_given { self.expression() } else { self.left_out() };
+            self.pending.push(part);
+        }
+        self.expect(K::CloseBracket);
+        ExprKind::Slice(base, self.finish_list(first))
+    }
+
+    fn left_out(&mut self) -> ExprId {
+        let span = Span { end: self.token().span.start, ..self.token().span };
+        self.tree.nodes.exprs.push(Expr { kind: ExprKind::TypeWord(K::None), span })
     }
 
     /// `(word '=')? expr`. The field of a C struct may be a reserved word, as in `Event(type=1)`.
@@ -212,11 +229,19 @@ impl Parser<'_> {
     /// From the opening bracket that stands here to `close`.
     fn list(&mut self, close: TokenKind, element: impl Fn(&mut Self) -> ExprId) -> ExprList {
         self.bump();
-        let first = self.pending.len();
-        self.separated(close, |this| {
-            let expr = element(this);
-            this.pending.push(expr);
-        });
+        self.rest_of_list(self.pending.len(), close, element)
+    }
+
+    /// The same, when the elements from `first` on are read already.
+    fn rest_of_list(&mut self, first: usize, close: TokenKind, element: impl Fn(&mut Self) -> ExprId) -> ExprList {
+        if self.pending.len() == first || self.eat(K::Comma) {
+            self.separated(close, |this| {
+                let expr = element(this);
+                this.pending.push(expr);
+            });
+        } else {
+            self.expect(close);
+        }
         self.finish_list(first)
     }
 
