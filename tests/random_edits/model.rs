@@ -217,7 +217,8 @@ impl Module {
                 faulty(Fault::Syntax, " + (]"),
             ),
             format!(
-                "export def pick{i}[T](x: T) -> T:\n{}    return x + T(helper()) + {generic}{}\n",
+                "export def pick{i}[T](x: T) -> T:\n{}{}    return x + T(helper()) + {generic}{}\n",
+                if comments == 2 { "    # Its users count lines from its header.\n" } else { "" },
                 if generic == 2 { "    assert x > 0\n" } else { "" },
                 faulty(Fault::GenericBody, " + x.field"),
             ),
