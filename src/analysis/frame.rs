@@ -70,6 +70,8 @@ pub struct Frame<'g> {
     pub enclosing: Vec<Enclosing>,
     /// Literals that do not fit the type that they have so far. Another context may yet take an entry out.
     pub misfits: IndexMap<ExprId, Diagnostic, FxBuildHasher>,
+    /// Whether some divisor, shift count, index or cast float is a constant that could stop the program.
+    pub has_suspect_constant: bool,
     /// The code that constant conditions keep from running.
     pub unreached: Vec<Span>,
     pub flow: Flow,
@@ -109,7 +111,7 @@ pub struct Enclosing {
 
 impl<'g> Frame<'g> {
     pub fn new(env: Env<'g>) -> Self {
-        let (facts, locals, scopes, enclosing, misfits, unreached, narrowed) = Default::default();
+        let (facts, locals, scopes, enclosing, misfits, has_suspect_constant, unreached, narrowed) = Default::default();
         Self {
             env,
             facts,
@@ -118,6 +120,7 @@ impl<'g> Frame<'g> {
             role: Role::Declaration,
             enclosing,
             misfits,
+            has_suspect_constant,
             unreached,
             flow: Flow::start(),
             narrowed,

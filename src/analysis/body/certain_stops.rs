@@ -12,12 +12,21 @@ use crate::types::{Type, TypeId, fold};
 impl Analyser<'_> {
     /// Code that a constant condition keeps from running would not stop. A generic may guard a shift in that way.
     pub fn refuse_certain_stops(&mut self) {
-        if library::contains(self.frame.env.module) {
+        if !self.frame.has_suspect_constant || library::contains(self.frame.env.module) {
             return;
         }
         let mut found = self.certain_stops(|_| true);
         found.retain(|&(span, _)| !self.frame.unreached.iter().any(|it| it.start <= span.start && span.end <= it.end));
         found.into_iter().for_each(|(span, error)| self.report(span, error));
+    }
+
+    #[inline]
+    pub fn note_right_operand(&mut self, op: BinaryOp, ty: TypeId, right: Fact) {
+        let Some(bits) = right.constant() else { return };
+        self.frame.has_suspect_constant |= match op {
+            BinaryOp::Divide | BinaryOp::Remainder => bits == 0 || bits.cast_signed() == -1,
+            _ => op.is_shift() && self.types.integer(ty).is_some_and(|integer| bits >= integer.bits().into()),
+        };
     }
 
     pub fn certain_stops(&self, is_wanted: impl Fn(Span) -> bool) -> Vec<(Span, Diagnostic)> {

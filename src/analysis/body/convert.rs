@@ -190,7 +190,10 @@ impl Analyser<'_> {
         }
         self.prepare_conversion(fact, to, span);
         match self.converted(fact, to) {
-            Fact { meaning: Meaning::Plain, .. } => self.call_fact(Callee::Cast, bound.arguments, to),
+            Fact { meaning: Meaning::Plain, .. } => {
+                self.frame.has_suspect_constant |= fact.constant().is_some();
+                self.call_fact(Callee::Cast, bound.arguments, to)
+            }
             constant => constant,
         }
     }

@@ -139,6 +139,7 @@ impl Analyser<'_> {
             let [left, right] = [left, right].map(|side| self.converted(side, ty).constant());
             fold::binary(types, op, ty, left?, right?)
         });
+        self.note_right_operand(op, ty, right);
         let meaning = folded.map_or(Meaning::Operands(ty), Meaning::Constant);
         match op.is_comparison() {
             true => Fact::value(TypeId::BOOL, meaning),

@@ -95,7 +95,11 @@ impl Analyser<'_> {
             }
         };
         let Some(element) = element else { return Subscript::Done(self.check_only(&[key])) };
-        let index = self.value(key, Context::None).ty;
+        let index = self.value(key, Context::None);
+        if let (Type::Array(_, length), Some(bits)) = (&self.types[object.ty], index.constant()) {
+            self.frame.has_suspect_constant |= bits >= *length;
+        }
+        let index = index.ty;
         Subscript::Done(match self.types.integer(index).is_some() || self.types.is_open(index) {
             true => element,
             false => self.fail(self.span(key), format!("an index is an integer, not {}", self.show(index))),

@@ -79,6 +79,8 @@ impl<'a> Translator<'a> {
         let entry = self.blocks[BlockId::new(0)];
         self.cursor.insert_block(entry);
         let target = &mut self.cursor.func.stencil;
+        // Or else this would grow by one for each instruction.
+        target.srclocs.resize(function.code.len());
         for parameter in &target.signature.params {
             target.dfg.append_block_param(entry, parameter.value_type);
         }
