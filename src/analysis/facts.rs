@@ -115,6 +115,16 @@ pub struct Call {
     pub callee: Callee,
     /// As they are written, which is the order in which they are evaluated.
     pub arguments: Arguments,
+    /// Of the parameters that were left out, in their order. They are evaluated last.
+    pub defaults: Vec<(u32, DefaultValue)>,
+}
+
+/// It may have yet to be converted to the parameter's type.
+#[derive(Clone, Copy)]
+pub enum DefaultValue {
+    Constant(Fact),
+    /// What this function gives.
+    Computed(FunctionId),
 }
 
 #[derive(Clone, Copy, Debug)]

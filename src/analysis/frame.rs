@@ -88,6 +88,8 @@ pub enum Role {
     /// Top-level code sees only the globals above it, and so does the value that gives a global its type.
     TopLevel,
     Initialiser(Def),
+    /// The default of one of this function's parameters.
+    Default(Def),
     Function {
         def: Def,
         result: TypeId,

@@ -44,7 +44,7 @@ named! {
         Equal "__eq__" Less "__lt__" Plus "__add__" Minus "__sub__" Times "__mul__" Over "__truediv__" Modulo "__mod__"
         ReflectedPlus "__radd__" ReflectedMinus "__rsub__" ReflectedTimes "__rmul__" ReflectedOver "__rtruediv__"
         ReflectedModulo "__rmod__"
-        Get "get" Keys "keys" Values "values" Items "items"
+        Get "get" GetOr "__get_or__" Pop "pop" PopOr "__pop_or__" Keys "keys" Values "values" Items "items"
         Append "append" Add "add" Spread "__spread__" Changes "__changes__" Unchanged "__unchanged__"
     }
 }
@@ -80,6 +80,15 @@ impl Known {
             Self::BytesOf | Self::FromC | Self::CompareWithC | Self::AppendText => (library::TEXT, Namespace::Function),
             Self::FromMemory | Self::FromList => (library::TEXT, Namespace::Function),
             _ => (library::BUILTINS, Namespace::Function),
+        }
+    }
+
+    /// What a `Dict` has for a call of this method that gives a second argument, whose type decides the result's.
+    pub fn with_fallback(self) -> Option<Self> {
+        match self {
+            Self::Get => Some(Self::GetOr),
+            Self::Pop => Some(Self::PopOr),
+            _ => None,
         }
     }
 

@@ -7,9 +7,9 @@ use compact_str::CompactString;
 use indexmap::IndexMap;
 use oxc_index::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 
 use super::declared::{Constant, FunctionId, GlobalId};
+use super::facts::DefaultValue;
 use super::frame::Env;
 use crate::c_headers::declaration::RecordName;
 use crate::modules::{Def, HeaderId, Identity, ModuleId, Namespace};
@@ -19,8 +19,8 @@ use crate::types::{RecordId, RecordOrigin, Signature, TypeId};
 pub struct Memos<'g> {
     /// What a bare name means in a module, if that is one declaration or nothing.
     pub items: FxHashMap<(ModuleId, Namespace, &'g str), Option<Def>>,
-    /// The methods of one name in a class's own block.
-    pub methods: FxHashMap<(Def, &'g str), SmallVec<Def, 1>>,
+    /// The method of each name in a class's own block.
+    pub methods: FxHashMap<(Def, &'g str), Option<Def>>,
     /// The class of each `impl`, and the names of its type parameters there.
     pub impls: FxHashMap<Def, Option<(Def, Vec<&'g str>)>>,
     pub identities: FxHashMap<ModuleId, Rc<Identity>>,
@@ -30,6 +30,9 @@ pub struct Memos<'g> {
     pub globals: MemoTable<GlobalId>,
     /// By declaration and type arguments, a class's before a method's own.
     pub functions: FxHashMap<(Def, Vec<TypeId>), Memo<FunctionId>>,
+    /// With the parameter's position. Two `extern def`s may be one function and differ in their defaults.
+    pub defaults: FxHashMap<(Def, FunctionId, usize), Memo<DefaultValue>>,
+    pub envs_of_defaults: FxHashMap<(Def, FunctionId), Env<'g>>,
     pub foreign_functions: FxHashMap<(CompactString, Rc<Signature>), FunctionId>,
     pub foreign_globals: FxHashMap<(CompactString, TypeId), GlobalId>,
     /// The headers through which each C struct was reached.

@@ -24,7 +24,7 @@ use self::analyser::Analyser;
 pub use self::analyser::Analysis;
 pub use self::declared::{Constant, Declared, Function, FunctionId, Global, GlobalId, Offer, Origin, Sharing, Value};
 pub use self::facts::{
-    BoundArgument, Call, Callee, Construction, Fact, Facts, Home, Local, LocalId, Meaning, TopLevel,
+    BoundArgument, Call, Callee, Construction, DefaultValue, Fact, Facts, Home, Local, LocalId, Meaning, TopLevel,
 };
 pub use self::known::{Intrinsic, Known};
 pub use self::options::{Aliases, AnalysisOptions};

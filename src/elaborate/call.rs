@@ -2,7 +2,7 @@
 
 use super::builder::Elaborator;
 use super::program::{FunctionId, NodeId, NodeKind};
-use crate::analysis::{BoundArgument, Call, Callee, Meaning};
+use crate::analysis::{BoundArgument, Call, Callee, DefaultValue, Meaning};
 use crate::syntax::ast::ExprId;
 use crate::types::{Type, TypeId};
 
@@ -20,13 +20,13 @@ impl Elaborator<'_> {
         let parameters = |function: FunctionId| &declared.functions[function].signature.parameters[..];
         let (steps, last) = match call.callee {
             Callee::Function(function) => {
-                let (callee, operands) = (self.function(function), self.arguments(arguments, parameters(function)));
+                let (callee, operands) = (self.function(function), self.arguments(call, parameters(function)));
                 (operands.steps, self.call_node(callee, operands.values, ty))
             }
             Callee::Pointer(pointer) => {
                 let (mut callee, mut steps) = (self.expr(pointer), Vec::new());
                 let signature = self.types.signature(self.ty(callee)).expect("a callee is a function pointer");
-                let operands = self.arguments(arguments, &signature.parameters);
+                let operands = self.arguments(call, &signature.parameters);
                 if !operands.steps.is_empty() {
                     callee = self.remember(callee, &mut steps);
                 }
@@ -34,11 +34,11 @@ impl Elaborator<'_> {
             }
             Callee::Method { function, object } => {
                 let calls = self.calls;
-                let operands = self.arguments(arguments, &parameters(function)[1..]);
+                let operands = self.arguments(call, &parameters(function)[1..]);
                 return self.call_method(function, object, operands, self.calls > calls);
             }
             Callee::Object(construction) => {
-                let operands = self.arguments(arguments, construction.init.map_or(&[], |init| &parameters(init)[1..]));
+                let operands = self.arguments(call, construction.init.map_or(&[], |init| &parameters(init)[1..]));
                 (operands.steps, self.construct(construction, operands.values, ty))
             }
             Callee::Fields => return self.structure(arguments, ty),
@@ -93,19 +93,58 @@ impl Elaborator<'_> {
         self.node(NodeKind::Aggregate { parts, is_full: false }, ty)
     }
 
-    fn arguments(&mut self, arguments: &[BoundArgument], parameters: &[TypeId]) -> Operands {
-        self.operands(arguments.iter().map(|it| (it.value, it.parameter.map(|at| parameters[at as usize]))))
+    /// They are evaluated as written, with the defaults last, and given in the order of the parameters.
+    fn arguments(&mut self, call: &Call, parameters: &[TypeId]) -> Operands {
+        let written = call.arguments.iter().map(|it| (it.value, it.parameter.map(|at| parameters[at as usize])));
+        let positions = call.arguments.iter().map(|it| it.parameter.unwrap_or(u32::MAX));
+        let computed = call.defaults.iter().filter(|it| matches!(it.1, DefaultValue::Computed(_))).map(|it| it.0);
+        let Operands { mut steps, mut values } = self.operands_before(written, computed.clone().next().is_some());
+        let is_reordered = !positions.clone().chain(computed).is_sorted();
+        if !is_reordered && call.defaults.is_empty() {
+            return Operands { steps, values };
+        } else if is_reordered && steps.is_empty() {
+            values = values.into_iter().map(|value| self.remember(value, &mut steps)).collect();
+        }
+        let mut placed = Vec::from_iter(positions.zip(values));
+        for &(at, default) in &call.defaults {
+            let value = self.default_value(default, parameters[at as usize]);
+            let is_settled = matches!(default, DefaultValue::Constant(_)) || !is_reordered && steps.is_empty();
+            placed.push((at, if is_settled { value } else { self.remember(value, &mut steps) }));
+        }
+        placed.sort_by_key(|&(at, _)| at);
+        Operands { steps, values: placed.into_iter().map(|(_, value)| value).collect() }
+    }
+
+    fn default_value(&mut self, default: DefaultValue, ty: TypeId) -> NodeId {
+        let value = match default {
+            DefaultValue::Computed(function) => self.call_function(function, &[]),
+            DefaultValue::Constant(fact) => match fact.meaning {
+                Meaning::Text(text) => self.node(NodeKind::Text(self.declared.texts[text].clone()), fact.ty),
+                _ => self.node(NodeKind::Constant(fact.constant().expect("any other default is computed")), fact.ty),
+            },
+        };
+        self.convert(value, ty)
     }
 
     /// Each with the type that it must have, or else it gets C's default promotions.
     pub fn operands(&mut self, all: impl ExactSizeIterator<Item = (ExprId, Option<TypeId>)> + Clone) -> Operands {
+        self.operands_before(all, false)
+    }
+
+    /// `is_followed` if a default is computed after the last.
+    fn operands_before(
+        &mut self,
+        all: impl ExactSizeIterator<Item = (ExprId, Option<TypeId>)> + Clone,
+        is_followed: bool,
+    ) -> Operands {
         let points_into_item = |this: &Self, (expr, ty): (ExprId, Option<TypeId>)| {
             let fact = this.fact(expr);
             fact.is_stored
                 && matches!(this.types[fact.ty], Type::Array(..))
                 && ty.is_none_or(|ty| this.types.pointee(ty).is_some())
         };
-        let may_dangle = all.clone().take(all.len().saturating_sub(1)).any(|operand| points_into_item(self, operand));
+        let followed = all.len().saturating_sub(usize::from(!is_followed));
+        let may_dangle = all.clone().take(followed).any(|operand| points_into_item(self, operand));
         let mut operands = Operands { steps: Vec::new(), values: Vec::with_capacity(all.len()) };
         for operand @ (expr, ty) in all {
             let is_late = may_dangle && points_into_item(self, operand);

@@ -75,9 +75,7 @@ impl Elaborator<'_> {
                 let found = self.membership(item, items, function);
                 if negated { self.unary(UnaryOp::Not, found) } else { found }
             }
-            (ExprKind::Assign { op: None, target, value } | ExprKind::Named { name: target, value }, _) => {
-                self.change(target, Change::Set(value))
-            }
+            (ExprKind::Assign { op: None, target, value }, _) => self.change(target, Change::Set(value)),
             (ExprKind::Assign { op: Some(op), target, value }, meaning) => {
                 self.change(target, Change::Combine { op, meaning, amount: Some(value), yields_old: false })
             }

@@ -60,7 +60,7 @@ pub struct Summary {
     pub entries: Vec<Entry>,
     /// Each export that may be another name for a type, with that type's name.
     pub renames: Vec<(CompactString, CompactString)>,
-    /// The first line of each body that others may borrow, by anchor. No entry's digest covers these.
+    /// The first line of each function whose body or defaults others may borrow, by anchor. No entry's digest covers these.
     lines: Vec<(Anchor, u32)>,
 }
 
@@ -104,10 +104,14 @@ impl Summary {
                 DeclKind::Function(function) => {
                     let (mut digest, owner) = (decl.digest, function.owner.map(|owner| &tree.decls[owner]));
                     // A borrower's sites count lines and columns from the declaration, so within it spacing matters.
-                    if function.borrowable.as_ref().is_some_and(|body| body.is_generic || detail.inlines) {
+                    let lent = match function.borrowable.as_ref().is_some_and(|body| body.is_generic || detail.inlines)
+                    {
+                        true => Some(decl.span),
+                        false => function.header.defaults.last().map(|last| decl.span.to(tree[last.value].span)),
+                    };
+                    if let Some(lent) = lent {
                         let (line, offsets) = tree.source.line_around(decl.span.start);
-                        digest =
-                            Digest::of(&(decl.span.start.wrapping_sub(offsets.start), digest, tree.text(decl.span)));
+                        digest = Digest::of(&(decl.span.start.wrapping_sub(offsets.start), digest, tree.text(lent)));
                         lines.push((Anchor::new(tree, decl, owner), line));
                     }
                     match owner {

@@ -205,8 +205,11 @@ impl<'a> Printer<'a> {
     }
 
     fn header(&self, header: &FunctionHeader) -> String {
-        let parameters =
-            header.parameters.iter().map(|it| format!("{}: {}", self.tree.text(it.name), self.exprs([it.ty])));
+        let defaults =
+            std::iter::repeat_n(None, header.required()).chain(header.defaults.iter().map(|it| Some(it.value)));
+        let parameters = header.parameters.iter().zip(defaults).map(|(it, default)| {
+            format!("{}: {}{}", self.tree.text(it.name), self.exprs([it.ty]), self.after(" = ", default))
+        });
         let parameters: Vec<_> = parameters.chain(header.is_variadic.then(|| "...".to_owned())).collect();
         format!("({}){}", parameters.join(", "), self.after(" -> ", header.result))
     }

@@ -147,13 +147,14 @@ fn unit_count(program: &Program, linking: Linking, detail: Detail) -> usize {
     if is_whole { 1 } else { (nodes / NODES_IN_A_UNIT).min(program.own_functions.len()).next_power_of_two() }
 }
 
-/// The exports of a module, and whatever the bodies that others may borrow mention. Only its own text decides.
+/// The exports of a module, and whatever its defaults and lent bodies mention. Only its own text decides.
 fn shared_names<'g>(inquiry: &Inquiry<'g>, detail: Detail) -> FxHashSet<&'g str> {
     let (tree, summary) = (inquiry.own_tree(), inquiry.own_summary());
     let mentions = |decl: &'g Decl| {
         let body = decl.function().and_then(|function| function.borrowable.as_ref());
         let body = body.filter(|body| body.is_generic || detail.inlines);
-        body.into_iter().flat_map(|body| &body.mentions).map(|&span| tree.text(span))
+        let defaults = decl.function().into_iter().flat_map(|it| &it.header.defaults).flat_map(|it| &it.mentions);
+        body.into_iter().flat_map(|body| &body.mentions).chain(defaults).map(|&span| tree.text(span))
     };
     let mut waiting: Vec<_> = tree.decls.iter().filter(|decl| decl.is_method()).flat_map(mentions).collect();
     let exports = tree.decls.iter().filter(|decl| decl.is_exported && !decl.is_method());

@@ -44,7 +44,7 @@ const FAULTS: [Fault; 6] =
 struct Module {
     imports: BTreeMap<usize, Form>,
     /// One for each thing that an edit can change: see `text`.
-    knobs: [usize; 22],
+    knobs: [usize; 24],
     is_in_second_root: bool,
     is_package: bool,
     /// A file of the same name, with other numbers, in the first root.
@@ -151,6 +151,8 @@ impl Module {
             collection,
             item,
             order,
+            default,
+            parameter,
         ] = self.knobs;
         let faulty = |fault, text| if self.fault == fault { text } else { "" };
         let mut imports = vec!["import sides\n".to_owned(), format!("import side{}\n", side % 2)];
@@ -162,7 +164,7 @@ impl Module {
                 Form::As => (format!("import pkg.m{j} as q{j}"), format!("q{j}.")),
                 Form::Names => (
                     format!(
-                        "from pkg.m{j} import K{j}, E{j}, S{j}, g{j}, f{j}, pick{j}, C{j}, h{j}, via{j}, run{j}, P{j}, held{j}"
+                        "from pkg.m{j} import K{j}, E{j}, S{j}, g{j}, f{j}, pick{j}, C{j}, h{j}, via{j}, run{j}, P{j}, held{j}, opt{j}"
                     ),
                     String::new(),
                 ),
@@ -184,6 +186,7 @@ impl Module {
                 format!("{q}via{j}(Shared())"),
             ];
             uses += &format!("    total += {} + {}\n", terms[(i + j) % 6], terms[(i * j + 1) % 6]);
+            uses += &format!("    total += {q}opt{j}({})\n", ["", "a=5", "7, 8"][(i + 2 * j) % 3]);
             uses += &[
                 String::new(),
                 format!("    total += {q}held{j}(P{i}()) + {q}held{j}({q}P{j}())\n"),
@@ -231,6 +234,14 @@ impl Module {
             format!(
                 "export def held{i}[T](x: T) -> int: return len({})\n",
                 ["[x]", "{1: x}", "[sizeof(T)]"][collection]
+            ),
+            // A caller compiles the defaults, which may use what is private, and knows the parameters by name.
+            format!("def unseen() -> int: return {helper}\n"),
+            format!(
+                "export def opt{i}({}: int = {}, {}: int = 1) -> int: return 3 * a + b\n",
+                ["a", "b", "a"][parameter],
+                ["4", "unseen()", "\n    9 / (unseen() + 1)"][default],
+                ["b", "a", "b"][parameter],
             ),
             format!("export def via{i}[T](x: T) -> int: return x.side()\n"),
             format!(

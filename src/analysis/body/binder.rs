@@ -1,6 +1,7 @@
 //! Matches the arguments of a call with the parameters of whatever it calls. It knows nothing of types.
 
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use crate::analysis::facts::{Arguments, BoundArgument};
 use crate::syntax::Nodes;
@@ -14,7 +15,7 @@ pub struct Parameters<'a> {
     pub required: usize,
     pub count: usize,
     pub is_variadic: bool,
-    /// Where the parameter of a name is, if they can be named. If not, `name=value` is one more expression.
+    /// Where the parameter of a name is, if they can be named. If not, `name=value` goes by its position, and fails as a value.
     pub position_of: Option<PositionOf<'a>>,
 }
 
@@ -32,14 +33,22 @@ pub enum Mismatch {
     AfterNamed(ExprId),
 }
 
+impl Matching {
+    /// Which of `count` parameters have no argument.
+    pub fn left_out(&self, count: usize) -> impl Iterator<Item = usize> + use<> {
+        let mut is_given: SmallVec<_, 8> = std::iter::repeat_n(false, count).collect();
+        self.arguments.iter().filter_map(|it| it.parameter).for_each(|at| is_given[at as usize] = true);
+        (0..count).filter(move |&at| !is_given[at])
+    }
+}
+
 impl Parameters<'_> {
     pub fn between(required: usize, count: usize) -> Self {
         Self { required, count, is_variadic: false, position_of: None }
     }
 
-    /// `given` is 1 if the first parameter is a method's `self`.
-    pub fn of(signature: &Signature, given: usize) -> Self {
-        let count = signature.parameters.len() - given;
+    pub fn of(signature: &Signature) -> Self {
+        let count = signature.parameters.len();
         Self { is_variadic: signature.is_variadic, ..Self::between(count, count) }
     }
 

@@ -8,10 +8,10 @@ use crate::analysis::frame::{Bound, Context};
 use crate::analysis::index::Definition;
 use crate::analysis::known::Known;
 use crate::c_headers::declaration::Declaration;
-use crate::diagnostic::{Diagnostic, Span, counted};
+use crate::diagnostic::Span;
 use crate::modules::{Def, Namespace, library};
 use crate::syntax::ast::{DeclKind, ExprId, ExprKind};
-use crate::types::{RecordId, Signature, TypeId};
+use crate::types::{RecordId, TypeId};
 
 /// The parts of a call, after its callee's name.
 #[derive(Clone, Copy)]
@@ -78,7 +78,7 @@ impl<'g> Analyser<'g> {
         Some(self.check_only(call.arguments))
     }
 
-    fn variable_type(&mut self, path: Path) -> Option<TypeId> {
+    pub fn variable_type(&mut self, path: Path) -> Option<TypeId> {
         match self.frame.scopes.get(self.text(path.name)).filter(|_| path.qualifier.is_none()).map(|it| &it.bound) {
             Some(Bound::Local(local)) => Some(self.frame.locals[*local].ty),
             Some(Bound::Constant(_)) => None,
@@ -103,7 +103,7 @@ impl<'g> Analyser<'g> {
     fn call_member(&mut self, member: ExprId, object: ExprId, name: Span, call: CallSyntax<'g>) -> Option<Fact> {
         let before_dot = self.enum_member(object, name).unwrap_or_else(|| self.object_before_dot(object));
         let record = self.types.record_behind(before_dot.ty);
-        let method = record.and_then(|it| self.method(it, self.text(name), Some(call.arguments.len()), name));
+        let method = record.and_then(|it| self.method(it, self.text(name), name));
         let Some(def) = method.filter(|&def| call.brackets.is_none() || !self.decl(def).generics.is_empty()) else {
             let field = self.field(before_dot, name, call.brackets.is_none());
             self.frame.facts.set(member, field);
@@ -118,12 +118,15 @@ impl<'g> Analyser<'g> {
     fn call_declared(&mut self, def: Def, receiver: Option<(ExprId, RecordId)>, call: CallSyntax<'g>) -> Fact {
         self.mark_used(def);
         let class_arguments = receiver.map(|(_, record)| self.types.records[record].arguments.clone());
-        if let (Some((_, record)), &[items], library::COLLECTIONS, [_]) =
-            (receiver, call.arguments, def.module, &self.decl(def).generics[..])
-        {
-            self.items_for(record, items);
+        let (name, of_collection) = (self.name_of(def), receiver.filter(|_| def.module == library::COLLECTIONS));
+        if let (Some((_, record)), &[items], [_]) = (of_collection, call.arguments, &self.decl(def).generics[..]) {
+            self.items_for(record, self.nodes().without_label(items));
         }
-        let Some(types) = self.type_arguments_of_call(def, class_arguments.unwrap_or_default(), call) else {
+        let (def, types) = match of_collection.and_then(|(_, record)| self.with_fallback(record, name, call)) {
+            Some((def, types)) => (def, Some(types)),
+            None => (def, self.type_arguments_of_call(def, class_arguments.unwrap_or_default(), call)),
+        };
+        let Some(types) = types else {
             return self.check_only(call.arguments);
         };
         let intrinsic_types = (def.module == library::INTRINSICS).then(|| types.clone());
@@ -132,9 +135,23 @@ impl<'g> Analyser<'g> {
             return self.intrinsic(def, function, &types, call);
         }
         let signature = self.use_function(function, call.span);
-        let arguments = self.pass_arguments(&signature, usize::from(receiver.is_some()), self.name_of(def), call);
         let callee = receiver.map_or(Callee::Function(function), |(object, _)| Callee::Method { function, object });
-        self.call_fact(callee, arguments, signature.result)
+        self.pass_declared((def, function), name, call, callee, signature.result)
+    }
+
+    /// The method that `d.get(key, default)` or `d.pop(key, default)` means, with its type arguments. It gives a value,
+    /// or an optional if the default may be `None`.
+    fn with_fallback(&mut self, record: RecordId, name: &str, call: CallSyntax) -> Option<(Def, Vec<TypeId>)> {
+        let (&[key, value], [_, _, ..]) = (&self.types.records[record].arguments[..], call.arguments) else {
+            return None;
+        };
+        let def = self.method(record, Known::named(name)?.with_fallback()?.name(), call.span)?;
+        let fallback = self.bind_to(def, call.arguments)?.arguments.into_iter().find(|it| it.parameter == Some(1));
+        let ty = fallback.map_or(value, |fallback| self.expr(fallback.value, self.wanting(value)).ty);
+        let may_be_none = ty == TypeId::ABSENT || self.types.present(ty).is_some();
+        let result =
+            if may_be_none && self.types.pointee(value).is_none() { self.types.optional(value) } else { value };
+        Some((def, vec![key, value, result]))
     }
 
     fn call_pointer(&mut self, callee: ExprId, name: &str, call: CallSyntax) -> Fact {
@@ -152,42 +169,8 @@ impl<'g> Analyser<'g> {
                 Callee::Pointer(callee)
             }
         };
-        let arguments = self.pass_arguments(&signature, 0, name, call);
+        let arguments = self.pass_arguments(&signature, name, call);
         self.call_fact(callee, arguments, signature.result)
-    }
-
-    /// `given` is 1 if the first parameter is a method's `self`.
-    pub fn pass_arguments(&mut self, signature: &Signature, given: usize, name: &str, call: CallSyntax) -> Arguments {
-        let (binding, types) =
-            (Parameters::of(signature, given).bind(self.nodes(), call.arguments), &signature.parameters[given..]);
-        if !binding.mismatches.is_empty() {
-            let (at_least, mut spelt) = (if signature.is_variadic { "at least " } else { "" }, String::new());
-            self.types.write_signature(&Signature { parameters: types.into(), ..*signature }, false, &mut spelt);
-            let (wanted, found) = (counted(types.len(), "argument"), call.arguments.len());
-            let error = Diagnostic::error(format!("`{name}` takes {at_least}{wanted}, not {found}"));
-            self.report(call.span, error.note(format!("it is `{name}{spelt}`")));
-            self.check_only(call.arguments);
-            return binding.arguments;
-        }
-        let is_keyed =
-            given == 1 && matches!(self.collection_of(signature.parameters[0]), Some(Known::Dict | Known::Set));
-        for argument in &binding.arguments {
-            match argument.parameter {
-                Some(0) if is_keyed => self.expect_key(argument.value, types[0]),
-                Some(at) => self.expect(argument.value, types[at as usize]),
-                None => self.variadic_argument(argument.value),
-            };
-        }
-        binding.arguments
-    }
-
-    fn variadic_argument(&mut self, expr: ExprId) -> Fact {
-        let (fact, span) = (self.value(expr, Context::Variadic), self.span(expr));
-        if fact.ty == TypeId::ABSENT || self.types.present(fact.ty).is_some() {
-            let error = Diagnostic::error(format!("C cannot take {} after `...`", self.show(fact.ty)));
-            return self.reject(span, self.unless_none(error, &[fact.ty]));
-        }
-        if self.types.is_str(fact.ty) { self.convert(fact, TypeId::TEXT, span, None) } else { self.decay(fact, span) }
     }
 
     /// `None` once it is reported that a built-in form's arguments break `rule`.
@@ -208,7 +191,7 @@ impl<'g> Analyser<'g> {
 
     #[inline]
     pub fn call_fact(&mut self, callee: Callee, arguments: Arguments, result: TypeId) -> Fact {
-        let call = self.frame.facts.calls.push(Call { callee, arguments });
+        let call = self.frame.facts.calls.push(Call { callee, arguments, defaults: Vec::new() });
         self.value_fact(result, Meaning::Call(call))
     }
 }

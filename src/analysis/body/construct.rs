@@ -1,6 +1,6 @@
 //! `T(...)`: a struct from its fields, or an object through its `__init__`.
 
-use super::binder::{Mismatch, Parameters, PositionOf};
+use super::binder::{Mismatch, Parameters};
 use super::call::CallSyntax;
 use crate::analysis::analyser::Analyser;
 use crate::analysis::declarations::Inference;
@@ -9,7 +9,7 @@ use crate::analysis::frame::Context;
 use crate::analysis::known::Known;
 use crate::diagnostic::{Diagnostic, Span, counted};
 use crate::modules::Def;
-use crate::syntax::ast::{ExprId, ExprKind, RecordKind};
+use crate::syntax::ast::{ExprId, RecordKind};
 use crate::types::{RecordId, Shape, Type, TypeId};
 
 impl Analyser<'_> {
@@ -36,9 +36,7 @@ impl Analyser<'_> {
         let (nodes, position_of) = (self.nodes(), |name: &str| shape.fields.get_index_of(name));
         let parameters = Parameters { position_of: Some(&position_of), ..Parameters::between(0, shape.fields.len()) };
         let binding = parameters.bind(nodes, call.arguments);
-        let label = |written: ExprId| {
-            if let ExprKind::Named { name, .. } = nodes[written].kind { Some(nodes[name].span) } else { None }
-        };
+        let label = |written: ExprId| nodes.label(written);
         for mismatch in binding.mismatches {
             let (written, error) = match mismatch {
                 Mismatch::TooFew => continue,
@@ -78,17 +76,14 @@ impl Analyser<'_> {
 
     fn object(&mut self, ty: TypeId, record: RecordId, call: CallSyntax) -> Fact {
         let (name, construction) = (self.types.name(ty), self.construction(record, call.span));
-        let arguments = match construction.init {
-            Some(init) => self.pass_arguments(&self.declared.functions[init].signature.clone(), 1, &name, call),
-            None => {
-                if !call.arguments.is_empty() && !self.has_method(record, Known::Init.name(), call.span) {
-                    self.error(call.span, format!("`{name}` has no `__init__`, so it takes no arguments"));
-                }
-                self.check_only(call.arguments);
-                Arguments::new()
-            }
-        };
-        self.call_fact(Callee::Object(construction), arguments, ty)
+        let (callee, init) = (Callee::Object(construction), construction.init);
+        if let Some(init) = init.and_then(|init| Some((self.declared.functions[init].origin.def()?, init))) {
+            return self.pass_declared(init, &name, call, callee, ty);
+        } else if !call.arguments.is_empty() && !self.has_method(record, Known::Init.name(), call.span) {
+            self.error(call.span, format!("`{name}` has no `__init__`, so it takes no arguments"));
+        }
+        self.check_only(call.arguments);
+        self.call_fact(callee, Arguments::new(), ty)
     }
 
     pub fn construction(&mut self, record: RecordId, span: Span) -> Construction {
@@ -106,17 +101,25 @@ impl Analyser<'_> {
         }
         let Some(syntax) = self.decl(def).record() else { return self.check_only(call.arguments) };
         let (nodes, unknowns) = (self.inquiry.nodes(def), vec![TypeId::UNKNOWN; self.decl(def).generics.len()]);
-        let init =
-            self.find_method(def, Known::Init.name(), None, call.span).filter(|&it| self.decl(it).generics.is_empty());
+        let init = self.find_method(def, Known::Init.name(), call.span).filter(|&it| self.decl(it).generics.is_empty());
         let env = init.and_then(|init| self.function_env(init, &[])).unwrap_or_else(|| self.record_env(def, &unknowns));
-        let position_of = |name: &str| syntax.fields.iter().position(|field| nodes.text(field.name) == name);
-        let (declared, position_of) = match init.and_then(|init| self.decl(init).function()) {
-            Some(init) => (&init.header.parameters[..], None),
-            None if syntax.kind == RecordKind::Class => (&[][..], None),
-            None => (&syntax.fields[..], Some(&position_of as PositionOf)),
+        let position_of = |name: &str| {
+            syntax
+                .fields
+                .iter()
+                .position(|field| nodes.text(field.name) == name)
+                .filter(|_| syntax.kind != RecordKind::Class)
         };
-        let binding =
-            Parameters { position_of, ..Parameters::between(0, declared.len()) }.bind(self.nodes(), call.arguments);
+        let fields = if syntax.kind == RecordKind::Class { &[][..] } else { &syntax.fields[..] };
+        let declared = init.and_then(|init| self.decl(init).function()).map_or(fields, |it| &it.header.parameters);
+        let binding = init.and_then(|init| self.bind_to(init, call.arguments)).unwrap_or_else(|| {
+            let parameters = Parameters { position_of: Some(&position_of), ..Parameters::between(0, fields.len()) };
+            parameters.bind(self.nodes(), call.arguments)
+        });
+        if let Some(init) = init.filter(|_| !binding.mismatches.is_empty()) {
+            self.report_mismatches(init, &binding, self.name_of(def), None, call);
+            return Fact::UNKNOWN;
+        }
         let mut inference = Inference { env, found: vec![None; unknowns.len()] };
         self.infer_from_arguments(&mut inference, declared, &binding.arguments, None);
         let types = self.finish_inference(inference, def, None, call.context, call.span);

@@ -73,8 +73,7 @@ impl Analyser<'_> {
             }
             ExprKind::In { item, items, .. } => self.membership(item, items, span),
             ExprKind::Assign { op, target, value } => self.assignment(op, target, value, span),
-            // Where the callee's parameters have no names, `name=value` is an assignment.
-            ExprKind::Named { name, value } => self.assignment(None, name, value, span),
+            ExprKind::Named { .. } => self.misplaced_name(expr),
             ExprKind::Step { target, op, .. } => self.step(target, op, span),
             ExprKind::Call(callee, arguments) => self.call(callee, &nodes[arguments], context, span),
             ExprKind::Index(..) => self.index(expr, whole == Context::Place),

@@ -3,7 +3,7 @@
 use crate::analysis::analyser::Analyser;
 use crate::analysis::declared::FunctionId;
 use crate::analysis::facts::{Body, Facts, Home, Meaning, TopLevel};
-use crate::analysis::frame::{Env, Role};
+use crate::analysis::frame::{Env, Frame, Role};
 use crate::c_headers::declaration::Access;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::modules::{Def, library};
@@ -43,12 +43,23 @@ impl<'g> Analyser<'g> {
             }
             this.warn_of_unused_variables(signature.parameters.len());
         });
+        self.keep_body(function, def, &code.block, frame, [decl.span, decl.name]);
+    }
+
+    /// For elaboration. The spans are those of the whole and of its name.
+    pub fn keep_body(
+        &mut self,
+        function: FunctionId,
+        def: Def,
+        block: &'g [ast::Stmt],
+        frame: Frame<'g>,
+        spans: [Span; 2],
+    ) {
         if !self.is_in_templates {
-            let (nodes, home) = (frame.env.nodes, self.home(def.module, frame.env.nodes, decl.span, decl.name));
+            let (nodes, home) = (frame.env.nodes, self.home(def.module, frame.env.nodes, spans[0], spans[1]));
             let is_borrowed = def.module != self.inquiry.module() && !library::contains(def.module);
             let home = Home { anchor: is_borrowed.then(|| self.inquiry.anchor(def)), ..home };
-            let body = Body { nodes, block: &code.block, home, locals: frame.locals, facts: frame.facts };
-            self.bodies.insert(function, body);
+            self.bodies.insert(function, Body { nodes, block, home, locals: frame.locals, facts: frame.facts });
         }
     }
 

@@ -1,6 +1,5 @@
 //! Which instance of a generic a call or a name means.
 
-use super::binder::Parameters;
 use super::call::CallSyntax;
 use crate::analysis::analyser::Analyser;
 use crate::analysis::declarations::Inference;
@@ -26,7 +25,11 @@ impl<'g> Analyser<'g> {
             None => {
                 let (env, header) = (self.function_env(def, &types)?, &decl.function()?.header);
                 let mut inference = Inference { env, found: vec![None; decl.generics.len()] };
-                let binding = Parameters::between(0, header.parameters.len()).bind(self.nodes(), call.arguments);
+                let binding = self.bind_to(def, call.arguments)?;
+                if !binding.mismatches.is_empty() {
+                    self.report_mismatches(def, &binding, self.name_of(def), None, call);
+                    return None;
+                }
                 let result = header.result.and_then(|result| inference.parameter(result)).map(|at| (at, call.context));
                 self.infer_from_arguments(&mut inference, &header.parameters, &binding.arguments, result);
                 self.finish_inference(inference, def, header.result, call.context, call.span)?

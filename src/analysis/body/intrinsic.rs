@@ -13,7 +13,7 @@ use crate::types::{Extent, Type, TypeId};
 impl Analyser<'_> {
     pub fn intrinsic(&mut self, def: Def, function: FunctionId, types: &[TypeId], call: CallSyntax) -> Fact {
         let (name, signature) = (self.name_of(def), self.declared.functions[function].signature.clone());
-        let (nodes, ty, arguments) = (self.nodes(), types[0], self.pass_arguments(&signature, 0, name, call));
+        let (nodes, ty, arguments) = (self.nodes(), types[0], self.pass_arguments(&signature, name, call));
         let text = match call.arguments.first().map(|&argument| nodes[argument].kind) {
             Some(ExprKind::String(text)) => nodes.string(text),
             _ => "",

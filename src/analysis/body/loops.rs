@@ -80,7 +80,7 @@ impl<'g> Analyser<'g> {
             }
         };
         let assigns = |at: usize| match nodes[ExprId::new(at)].kind {
-            ExprKind::Assign { target, .. } | ExprKind::Step { target, .. } | ExprKind::Named { name: target, .. } => {
+            ExprKind::Assign { target, .. } | ExprKind::Step { target, .. } => {
                 let target = self.frame.facts.get(target).map(|fact| fact.meaning);
                 matches!(target, Some(it @ (Meaning::Local(_) | Meaning::Global(_))) if it == variable.meaning)
             }

@@ -1,5 +1,6 @@
 //! Statements and expressions.
 
+mod arguments;
 mod assign;
 mod binder;
 mod builtin;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use compact_str::{CompactString, format_compact};
+use compact_str::CompactString;
 
 use crate::analysis::analyser::Analyser;
 use crate::analysis::declared::{Function, FunctionId, Global, GlobalId, Origin, Sharing};
@@ -60,20 +60,19 @@ impl<'g> Analyser<'g> {
             env.demand = Some(self.demand(&name, &[], span)?);
         }
         let signature = self.within(env.clone(), |this| this.signature(&syntax.header, class));
+        let for_defaults = (!syntax.header.defaults.is_empty()).then(|| env.clone());
         if syntax.body.is_none() {
-            return Some(self.foreign_function(&name, signature));
+            let id = self.foreign_function(&name, signature);
+            self.memos.envs_of_defaults.extend(for_defaults.map(|env| ((def, id), env)));
+            return Some(id);
         }
         let home = &self.inquiry.identity(def.module).name;
         let full_name =
             full_name.strip_prefix(home.as_str()).and_then(|rest| rest.strip_prefix("::")).unwrap_or(&full_name);
-        let mut full_name = CompactString::from(full_name);
-        let library_class = env.class.filter(|_| library::contains(def.module));
-        if library_class.is_some_and(|class| self.methods_in_block(class, self.name_of(def)).len() > 1) {
-            full_name = format_compact!("{full_name}.{}", syntax.header.parameters.len());
-        }
         let sharing = if is_instance { Sharing::Instance } else { Sharing::Ordinary };
-        let origin = Origin::Declared { def, full_name, sharing };
+        let origin = Origin::Declared { def, full_name: full_name.into(), sharing };
         let id = self.add_function(name.into(), origin, signature);
+        self.memos.envs_of_defaults.extend(for_defaults.map(|env| ((def, id), env)));
         let is_inlinable =
             self.options.detail.inlines && def.module != self.inquiry.module() && syntax.borrowable.is_some();
         if is_instance && !is_template || is_inlinable {

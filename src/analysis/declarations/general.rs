@@ -103,9 +103,7 @@ impl<'g> Analyser<'g> {
         if description.strangers.is_empty() {
             return Some(full_name.clone());
         }
-        // Namesakes differ in their numbers of parameters.
-        let parameters = self.decl(def).function()?.header.parameters.len();
-        (!self.options.detail.debug).then(|| format_compact!("{}.{parameters}", description.text))
+        (!self.options.detail.debug).then(|| description.text.into())
     }
 
     fn describe_all(&mut self, types: &[TypeId], out: &mut Description) -> Option<()> {

@@ -182,7 +182,7 @@ impl<'g> Analyser<'g> {
             _ if !matches!(self.decl(def).kind, DeclKind::Global(_)) => false,
             Role::TopLevel => self.decl(def).span.end > used_at.start,
             Role::Initialiser(user) => !self.inquiry.is_above(def, user),
-            Role::Declaration | Role::Function { .. } => false,
+            Role::Declaration | Role::Default(_) | Role::Function { .. } => false,
         }
     }
 

@@ -1,7 +1,5 @@
 //! Finding a class's methods, in its own block or in an `impl`.
 
-use smallvec::SmallVec;
-
 use super::lookup::Resolution;
 use crate::analysis::analyser::Analyser;
 use crate::analysis::declared::FunctionId;
@@ -88,25 +86,21 @@ impl<'g> Analyser<'g> {
         places.into_iter().map(group).collect()
     }
 
-    /// Only the standard library has two, which differ in their numbers of parameters.
-    pub fn methods_in_block(&mut self, class: Def, name: &'g str) -> SmallVec<Def, 1> {
-        if let Some(methods) = self.memos.methods.get(&(class, name)) {
-            return methods.clone();
+    fn method_in_block(&mut self, class: Def, name: &'g str) -> Option<Def> {
+        if let Some(&method) = self.memos.methods.get(&(class, name)) {
+            return method;
         }
         let key = format!("{}.{name}", self.name_of(class));
-        let methods = SmallVec::from_vec(self.ask_defs(LookupScope::Own, class.module, Namespace::Method, &key));
-        self.memos.methods.insert((class, name), methods.clone());
-        methods
+        let method = self.ask_defs(LookupScope::Own, class.module, Namespace::Method, &key).first().copied();
+        self.memos.methods.insert((class, name), method);
+        method
     }
 
-    /// `arguments` is how many a call gives it, if there is a call.
-    pub fn find_method(&mut self, class: Def, name: &'g str, arguments: Option<usize>, span: Span) -> Option<Def> {
+    pub fn find_method(&mut self, class: Def, name: &'g str, span: Span) -> Option<Def> {
         if !library::contains(class.module) {
             self.depend_on_identity();
         }
-        let in_block = self.methods_in_block(class, name);
-        let fits = |def: &&Def| self.decl(**def).function().map(|it| it.header.parameters.len()) == arguments;
-        let in_block = in_block.iter().find(fits).or(in_block.first()).copied();
+        let in_block = self.method_in_block(class, name);
         if in_block.is_some() || self.decl(class).record()?.kind != RecordKind::Class {
             return in_block;
         }
@@ -130,19 +124,19 @@ impl<'g> Analyser<'g> {
     }
 
     /// The method `name` of a value's class, with an error if it is out of reach.
-    pub fn method(&mut self, record: RecordId, name: &'g str, arguments: Option<usize>, span: Span) -> Option<Def> {
-        let def = self.find_method(self.record_def(record)?, name, arguments, span)?;
+    pub fn method(&mut self, record: RecordId, name: &'g str, span: Span) -> Option<Def> {
+        let def = self.find_method(self.record_def(record)?, name, span)?;
         self.check_access(record, name, self.decl(def).function()?.is_private, span);
         Some(def)
     }
 
     pub fn has_method(&mut self, record: RecordId, name: &'g str, span: Span) -> bool {
-        self.record_def(record).and_then(|class| self.find_method(class, name, None, span)).is_some()
+        self.record_def(record).and_then(|class| self.find_method(class, name, span)).is_some()
     }
 
     /// A method that the language itself calls. `own` are its own type arguments.
     pub fn known_method(&mut self, record: RecordId, known: Known, own: &[TypeId], span: Span) -> Option<FunctionId> {
-        let def = self.method(record, known.name(), None, span);
+        let def = self.method(record, known.name(), span);
         let def = def.filter(|&def| self.decl(def).generics.len() == own.len())?;
         let function = self.function(def, [&self.types.records[record].arguments, own].concat(), span)?;
         self.use_function(function, span);

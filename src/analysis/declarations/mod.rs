@@ -1,6 +1,7 @@
 //! Declarations, of this module or any other, each worked out when first asked for.
 
 mod constant;
+mod default;
 mod foreign;
 mod function;
 mod general;

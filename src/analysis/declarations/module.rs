@@ -169,6 +169,9 @@ impl<'g> Analyser<'g> {
             Some(class) => self.distinct_method(def, class),
             None => self.agrees_with_namesakes(def, function),
         }
+        if self.is_new(span) && env.generics.is_empty() {
+            self.check_defaults(def, function);
+        }
         if syntax.body.is_none() {
             return;
         }
@@ -202,7 +205,7 @@ impl<'g> Analyser<'g> {
     fn distinct_method(&mut self, def: Def, class: Def) {
         let (span, name) = (self.decl(def).name, self.name_of(def));
         if self.inquiry.owner(def) != Some(class)
-            && let Some(first) = self.find_method(class, name, None, span).filter(|&first| first != def)
+            && let Some(first) = self.find_method(class, name, span).filter(|&first| first != def)
         {
             let error = Diagnostic::error(format!("the method `{name}` of `{}` is defined twice", self.name_of(class)));
             let first = self.inquiry.nodes(first).source.excerpt(self.decl(first).name);

@@ -60,6 +60,7 @@ impl Analyser<'_> {
             return self.extent(ty, span).map(drop);
         }
         let (env, function) = (self.function_env(def, &arguments)?, self.function(def, arguments, span)?);
+        self.check_defaults(def, function);
         self.function_body(function, def, env);
         Some(())
     }

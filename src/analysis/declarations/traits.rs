@@ -137,7 +137,7 @@ impl<'g> Analyser<'g> {
                 error
                     .related(trait_nodes.source.excerpt(*name_span), format!("`{trait_name}` asks for `{name}{spelt}`"))
             };
-            let Some(method) = self.find_method(class, name, None, span) else {
+            let Some(method) = self.find_method(class, name, span) else {
                 let error =
                     Diagnostic::error(format!("`{class_name}` lacks the method `{name}` of the trait `{trait_name}`"));
                 self.report(span, asked(error));

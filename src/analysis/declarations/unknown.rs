@@ -2,6 +2,7 @@
 
 use super::lookup::{Path, Resolution};
 use crate::analysis::analyser::Analyser;
+use crate::analysis::frame::Role;
 use crate::analysis::known::{BuiltIn, Known};
 use crate::c_headers::declaration::Declaration;
 use crate::diagnostic::{Diagnostic, Span};
@@ -50,7 +51,13 @@ impl<'g> Analyser<'g> {
 
     fn explain_unknown(&mut self, error: Diagnostic, span: Span, namespace: Namespace) -> Diagnostic {
         let (hints, at, name) = (self.inquiry.hints(), self.mention(span), self.text(span));
-        if let Some(help) = hints.other_meaning(at, namespace, self.frame.scopes.get(name).is_some()) {
+        if let Role::Default(def) = self.frame.role
+            && let Some(function) = self.decl(def).function()
+            && (function.header.parameters.iter().any(|it| self.text(it.name) == name)
+                || name == "self" && function.owner.is_some())
+        {
+            return error.help("a default sees no parameter: make it `None`, and work the value out in the body");
+        } else if let Some(help) = hints.other_meaning(at, namespace, self.frame.scopes.get(name).is_some()) {
             return error.help(help);
         } else if self.frame.env.class.is_some_and(|class| self.member_names(class).contains(&name)) {
             let error = error.help(format!("a member is reached through `self`: write `self.{name}`"));

@@ -40,9 +40,9 @@ pub enum Danger {
 }
 
 /// The methods that let go of nothing, and that run the program's code only to compare keys.
-const READERS: [Known; 13] = {
+const READERS: [Known; 14] = {
     use Known::*;
-    [Len, Iter, Next, Append, Changes, Unchanged, Keys, Values, Items, Ref, GetItem, Get, Init]
+    [Len, Iter, Next, Append, Changes, Unchanged, Keys, Values, Items, Ref, GetItem, Get, GetOr, Init]
 };
 
 impl Survey {
@@ -135,7 +135,9 @@ fn danger(types: &Types, function: &Function) -> Danger {
         }
     };
     match function.known.filter(|known| READERS.contains(known)) {
-        Some(Known::Ref | Known::GetItem | Known::Get) if !types.is_inert(parameters[1]) => Danger::ToAll,
+        Some(Known::Ref | Known::GetItem | Known::Get | Known::GetOr) if !types.is_inert(parameters[1]) => {
+            Danger::ToAll
+        }
         Some(_) => Danger::None,
         None if !parameters.iter().all(is_inert) => Danger::ToAll,
         None if parameters.iter().any(has_items) => Danger::ToItems,

@@ -81,8 +81,24 @@ pub struct Borrowable {
 
 pub struct FunctionHeader {
     pub parameters: Vec<Field>,
+    /// Of the last parameters.
+    pub defaults: Vec<ParameterDefault>,
     pub result: Option<ExprId>,
     pub is_variadic: bool,
+}
+
+pub struct ParameterDefault {
+    pub value: ExprId,
+    /// `return value`
+    pub block: Block,
+    pub mentions: Vec<Span>,
+}
+
+impl FunctionHeader {
+    /// How many parameters have no default.
+    pub fn required(&self) -> usize {
+        self.parameters.len() - self.defaults.len()
+    }
 }
 
 /// Also a parameter.

@@ -60,6 +60,15 @@ impl Nodes {
         if self.is_none(right) { Some(left) } else { self.is_none(left).then_some(right) }
     }
 
+    /// The name of an argument, if it has one.
+    pub fn label(&self, argument: ExprId) -> Option<Span> {
+        if let ExprKind::Named { name, .. } = self[argument].kind { Some(self[name].span) } else { None }
+    }
+
+    pub fn without_label(&self, argument: ExprId) -> ExprId {
+        if let ExprKind::Named { value, .. } = self[argument].kind { value } else { argument }
+    }
+
     /// The text of `expr`, if it is a bare name.
     #[inline]
     pub fn as_name(&self, expr: ExprId) -> Option<&str> {

@@ -4,9 +4,9 @@ use super::cursor::{Dialect, Parser};
 use crate::diagnostic::Span;
 use crate::syntax::ast::{
     Body, Decl, DeclId, DeclKind, EnumMember, ExprKind, Field, Function, FunctionHeader, Generic, Item, ItemKind,
-    Record, RecordKind,
+    ParameterDefault, Record, RecordKind, Stmt, StmtKind,
 };
-use crate::syntax::borrowable::borrowable;
+use crate::syntax::borrowable::{borrowable, mentions};
 use crate::syntax::digest::Digest;
 use crate::syntax::token::TokenKind as K;
 
@@ -97,22 +97,36 @@ impl Parser<'_> {
         Field { name, ty: self.ty(), is_private }
     }
 
-    /// `'(' list(field)? ')' ('->' type)?`
+    /// `'(' list(field ('=' value)?)? ')' ('->' type)?`
     fn header(&mut self, may_be_variadic: bool) -> FunctionHeader {
         let start = self.token().span;
-        let mut parameters = Vec::new();
+        let (mut parameters, mut defaults) = (Vec::new(), Vec::new());
         let is_variadic = self.parameter_list(|this| {
             if this.at_word("self") && this.kind_ahead(1) != K::Colon {
                 this.report(this.token().span, "a method does not list `self`: it is always there");
                 this.bump();
             } else {
-                parameters.push(this.field(false));
+                let parameter = this.field(false);
+                parameters.push(parameter);
+                if this.eat(K::Assign) {
+                    defaults.push(this.parameter_default());
+                } else if !defaults.is_empty() {
+                    let name = this.tree.text(parameter.name);
+                    this.fail(parameter.name, format!("`{name}` needs a default, since a parameter before it has one"));
+                    defaults.clear();
+                }
             }
         });
         if is_variadic && !may_be_variadic {
             self.report(self.since(start), "only an `extern def` may end in `...`");
         }
-        FunctionHeader { parameters, result: self.eat(K::Arrow).then(|| self.ty()), is_variadic }
+        FunctionHeader { parameters, defaults, result: self.eat(K::Arrow).then(|| self.ty()), is_variadic }
+    }
+
+    fn parameter_default(&mut self) -> ParameterDefault {
+        let (first, value) = (self.at, self.value());
+        let block = [Stmt { kind: StmtKind::Return(Some(value)), span: self.tree[value].span }].into();
+        ParameterDefault { value, block, mentions: mentions(&self.tokens[first..self.at]) }
     }
 
     fn function(&mut self, owner: Option<Owner>, is_private: bool) -> DeclId {
@@ -322,6 +336,10 @@ impl Parser<'_> {
         self.lines("method headers", |this| {
             this.expect(K::Def);
             let method = (this.name(), this.header(false));
+            if let Some(default) = method.1.defaults.first() {
+                let span = this.tree[default.value].span;
+                this.report(span, "a trait's method has no defaults; give them to the method of each class");
+            }
             if this.at(K::Colon) {
                 this.fail(this.token().span, "a trait's method has no body");
             }
