@@ -38,6 +38,7 @@ named! {
 
         Make "make" Retain "retain" Release "release"
         BytesOf "bytes_of" FromC "from_c" CompareWithC "compare_with_c" AppendText "append_text"
+        Ord "ord" Chr "chr" Parse "parse" ParseInBase "parse_in_base"
 
         Init "__init__" Len "__len__" Contains "__contains__" GetItem "__getitem__" SetItem "__setitem__" Ref "__ref__"
         Slice "__slice__" Iter "__iter__" Next "__next__" Del "__del__"
@@ -65,7 +66,7 @@ impl Known {
 
     /// What needs no import, unless the program has its own.
     pub fn in_prelude(name: &str, namespace: Namespace) -> Option<Self> {
-        [Self::List, Self::Dict, Self::Set, Self::Str, Self::Weak]
+        [Self::List, Self::Dict, Self::Set, Self::Str, Self::Weak, Self::Ord, Self::Chr]
             .into_iter()
             .find(|known| known.name() == name && known.home().1 == namespace)
     }
@@ -77,8 +78,10 @@ impl Known {
             Self::Str => (library::TEXT, Namespace::Type),
             Self::Weak => (library::OBJECTS, Namespace::Type),
             Self::Make | Self::Retain | Self::Release => (library::OBJECTS, Namespace::Function),
-            Self::BytesOf | Self::FromC | Self::CompareWithC | Self::AppendText => (library::TEXT, Namespace::Function),
-            Self::FromMemory | Self::FromList => (library::TEXT, Namespace::Function),
+            Self::BytesOf | Self::FromC | Self::FromMemory => (library::STRINGS, Namespace::Function),
+            Self::CompareWithC | Self::AppendText | Self::Ord | Self::Chr => (library::STRINGS, Namespace::Function),
+            Self::FromList => (library::SPLITTING, Namespace::Function),
+            Self::Parse | Self::ParseInBase => (library::PARSING, Namespace::Function),
             _ => (library::BUILTINS, Namespace::Function),
         }
     }

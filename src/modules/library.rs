@@ -35,7 +35,16 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "frames",
     "fill",
     "objects",
-    "text"
+    "text",
+    "strings",
+    "splitting",
+    "parsing",
+    "searching",
+    "shaping",
+    "casing",
+    "utf8",
+    "unicode",
+    "unicode_tables"
 ];
 pub const COUNT: usize = SOURCES.len();
 
@@ -50,6 +59,10 @@ pub const STOPS: ModuleId = ModuleId::from_raw_unchecked(12);
 /// Counting, and the making and freeing of objects.
 pub const OBJECTS: ModuleId = ModuleId::from_raw_unchecked(16);
 pub const TEXT: ModuleId = ModuleId::from_raw_unchecked(17);
+/// How a `str` is stored and made.
+pub const STRINGS: ModuleId = ModuleId::from_raw_unchecked(18);
+pub const SPLITTING: ModuleId = ModuleId::from_raw_unchecked(19);
+pub const PARSING: ModuleId = ModuleId::from_raw_unchecked(20);
 
 /// What programs may import. The other modules are the library's own.
 pub const PUBLIC: [&str; 6] = ["collections", "math", "stdio", "stdlib", "string", "test"];

@@ -37,6 +37,9 @@ impl Analyser<'_> {
         } else if let ExprKind::Index(..) = kind {
             let place = match self.subscript(inner) {
                 Subscript::Done(fact) => fact,
+                Subscript::Class { object, key, .. } if self.types.is_str(object.ty) => {
+                    return self.refuse_change_of_text(key, span);
+                }
                 Subscript::Class { object, record, key } => {
                     let has = |this: &mut Self, method: Known| this.has_method(record, method.name(), span);
                     // Text grows in place only if nothing else holds it.

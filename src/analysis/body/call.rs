@@ -122,6 +122,9 @@ impl<'g> Analyser<'g> {
         if let (Some((_, record)), &[items], [_]) = (of_collection, call.arguments, &self.decl(def).generics[..]) {
             self.items_for(record, self.nodes().without_label(items));
         }
+        if let (library::TEXT, &[items], [_]) = (def.module, call.arguments, &self.decl(def).generics[..]) {
+            self.texts_for_join(self.nodes().without_label(items));
+        }
         let (def, types) = match of_collection.and_then(|(_, record)| self.with_fallback(record, name, call)) {
             Some((def, types)) => (def, Some(types)),
             None => (def, self.type_arguments_of_call(def, class_arguments.unwrap_or_default(), call)),

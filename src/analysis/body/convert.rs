@@ -176,7 +176,9 @@ impl Analyser<'_> {
     pub fn cast(&mut self, to: TypeId, written: &[ExprId], span: Span) -> Fact {
         let to = self.types.of_value(to);
         let bound = Parameters::between(1, 1).bind(self.nodes(), written);
-        if !bound.mismatches.is_empty() {
+        if let Some(parsed) = self.parse_in_base(to, written, span) {
+            return parsed;
+        } else if !bound.mismatches.is_empty() {
             self.check_only(written);
             return self.fail(span, format!("a cast to {} takes one value", self.show(to)));
         }
@@ -184,6 +186,8 @@ impl Analyser<'_> {
         let fact = self.decay(original, span);
         if self.types.is_open(fact.ty) {
             return if to == TypeId::NONE { Fact::UNKNOWN } else { Fact::value(to, Meaning::Plain) };
+        } else if let Some(parsed) = self.cast_text(to, fact.ty, written[0], span) {
+            return parsed;
         } else if !self.casts(fact.ty, to) {
             let error = Diagnostic::error(format!("cannot cast {} to {}", self.show(original.ty), self.show(to)));
             return self.reject(span, self.unless_none(error, &[original.ty]));

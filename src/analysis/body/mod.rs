@@ -20,6 +20,7 @@ mod narrowing;
 mod operator;
 mod overload;
 mod statement;
+mod str_rules;
 mod subscript;
 mod switch;
 mod text;

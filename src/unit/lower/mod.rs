@@ -8,6 +8,7 @@ mod dispatch;
 mod exits;
 mod expression;
 mod function;
+mod literal_str;
 mod module;
 mod place;
 mod ranges;

@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
+use super::literal_str::str_object;
 use super::state::Lowering;
 use crate::analysis::Offer;
 use crate::elaborate::program::{FunctionId, GlobalId};
-use crate::types::{TypeId, Types};
+use crate::types::TypeId;
 use crate::unit::lending::Audience;
 use crate::unit::linkage::{LinkName, Residence};
 use crate::unit::{Alias, Contents, Data, Linkage, Symbol, SymbolId, Table};
@@ -95,13 +96,4 @@ impl Lowering<'_> {
             }
         }
     }
-}
-
-/// As `stdlib/text.pyxc` lays it out. A header of zeros is that of an object which is never counted.
-fn str_object(text: &[u8]) -> Table {
-    let length: usize = text.utf8_chunks().map(|chunk| chunk.valid().chars().count() + chunk.invalid().len()).sum();
-    let mut bytes = vec![0; Types::OBJECT_HEADER_SIZE as usize];
-    bytes.extend([text.len(), length].into_iter().flat_map(|count| (count as u64).to_le_bytes()));
-    bytes.extend(text.iter().chain(&[0]));
-    Table { bytes, align: 8, addresses: Vec::new() }
 }
