@@ -1,9 +1,11 @@
-//! Random programs must print what their C twins print under gcc, however pyxc compiles them.
+//! Random programs must print what their C twins print under gcc, however pyxc compiles them. Those of `handles`
+//! have twins in Python.
 //!
 //! `DIFFERENTIAL_COUNT` and `DIFFERENTIAL_SEED` choose the programs. Each is one module, and a batch of them shares
 //! one executable, so that the time goes into generating code and not into starting tools.
 
 mod expression;
+mod handles;
 mod program;
 mod statement;
 #[path = "../support/mod.rs"]
@@ -31,12 +33,15 @@ const MODES: [(&str, &str, &[&str]); 7] = [
 
 #[test]
 fn random_programs_agree_with_gcc() {
+    batches(BATCH_SIZE).for_each(check_batch);
+}
+
+/// The seeds to try, which by default are one batch.
+fn batches(size: u64) -> impl Iterator<Item = Range<u64>> {
     let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
     let first = setting("DIFFERENTIAL_SEED", 0);
-    let end = first + setting("DIFFERENTIAL_COUNT", BATCH_SIZE);
-    for start in (first..end).step_by(BATCH_SIZE as usize) {
-        check_batch(start..end.min(start + BATCH_SIZE));
-    }
+    let end = first + setting("DIFFERENTIAL_COUNT", size);
+    (first..end).step_by(size as usize).map(move |start| start..end.min(start + size))
 }
 
 fn check_batch(seeds: Range<u64>) {

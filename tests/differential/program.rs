@@ -80,7 +80,7 @@ impl Generator {
 
     pub fn line(&mut self, line: Twin) {
         let indent = "    ".repeat(self.indent);
-        for (text, line) in [(&mut self.text.pyxc, line.pyxc), (&mut self.text.c, line.c)] {
+        for (text, line) in [(&mut self.text.pyxc, line.pyxc), (&mut self.text.other, line.other)] {
             if !line.is_empty() {
                 *text += &format!("{indent}{line}\n");
             }

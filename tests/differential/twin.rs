@@ -1,4 +1,4 @@
-//! Text and types that exist in both languages. `{x}` writes the pyxc form, and `{x:#}` the C form.
+//! Text and types that exist in both languages. `{x}` writes the pyxc form, and `{x:#}` the C or Python form.
 
 use std::fmt::{self, Display, Formatter};
 use std::rc::Rc;
@@ -6,29 +6,33 @@ use std::rc::Rc;
 #[derive(Clone, Default)]
 pub struct Twin {
     pub pyxc: String,
-    pub c: String,
+    pub other: String,
 }
 
 macro_rules! twin {
     ($both:literal) => {
         twin!($both, $both)
     };
-    ($pyxc:literal, $c:literal) => {
-        $crate::twin::Twin { pyxc: format!($pyxc), c: format!($c) }
+    ($pyxc:literal, $other:literal) => {
+        $crate::twin::Twin { pyxc: format!($pyxc), other: format!($other) }
     };
 }
 pub(crate) use twin;
 
 impl Twin {
+    pub fn same(text: String) -> Self {
+        Self { pyxc: text.clone(), other: text }
+    }
+
     pub fn list(items: impl IntoIterator<Item = Self>) -> Self {
-        let (pyxc, c): (Vec<_>, Vec<_>) = items.into_iter().map(|item| (item.pyxc, item.c)).unzip();
-        Self { pyxc: pyxc.join(", "), c: c.join(", ") }
+        let (pyxc, other): (Vec<_>, Vec<_>) = items.into_iter().map(|item| (item.pyxc, item.other)).unzip();
+        Self { pyxc: pyxc.join(", "), other: other.join(", ") }
     }
 }
 
 impl Display for Twin {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        out.write_str(if out.alternate() { &self.c } else { &self.pyxc })
+        out.write_str(if out.alternate() { &self.other } else { &self.pyxc })
     }
 }
 

@@ -101,6 +101,14 @@ impl Project {
         command
     }
 
+    /// Runs `program` so that it fails at a bad access, or if it loses memory.
+    pub fn valgrind(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut valgrind = self.tool("valgrind");
+        valgrind.args(["-q", "--error-exitcode=99", "--leak-check=full", "--errors-for-leak-kinds=definite,indirect"]);
+        valgrind.arg(program);
+        valgrind
+    }
+
     pub fn gdb(&self, program: &str, commands: &[&str]) -> Run {
         let mut gdb = self.tool("gdb");
         gdb.args(["-batch", "-nx", "-iex", "set debuginfod enabled off", "-iex", "add-auto-load-safe-path ."]);
