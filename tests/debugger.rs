@@ -159,13 +159,22 @@ fn the_same_tree_in_another_folder_shares_its_objects() {
 }
 
 #[test]
-fn shows_collections_and_enums_as_print_does() {
+fn shows_values_as_print_does() {
     let project = Project::copy_of("debugger/values");
     let source = project.read("main.pyxc");
     let printed = source.lines().filter_map(|line| line.strip_prefix("    print(")?.strip_suffix(')'));
     let others = [
         ("points", "[{x = 1, colour = Colour.Red}]"),
-        ("unmade", "<never made, or freed>"),
+        ("unmade", "<never made>"),
+        ("freed", "<freed>"),
+        ("node", "Node(name='a', next=Node(name='b', next=None, size=None), size=1.5)"),
+        ("text", "'aa'"),
+        ("empty", "''"),
+        ("ring", "Node(name='ring', next=..., size=None)"),
+        ("*node->next", "{__handles__ = 1, name = 'b', next = None, size = None}"),
+        ("numbers->items[1]", "-2"),
+        ("weak", "Weak(0x)"),
+        ("dead", "Weak(None)"),
         ("bits", "{low = 5, high = -3, either = {whole = 1, halves = {1, 0}}}"),
         ("callback", "(void (*)(void)) 0x <stop>"),
         ("-raw-values -- colour", "Green"),
@@ -182,6 +191,19 @@ fn shows_collections_and_enums_as_print_does() {
         project
             .gdb("main", &["set print elements 2", "break stop", "run", "up", "print numbers"])
             .says("= [1, -2, ...]");
+    }
+}
+
+#[test]
+fn a_release_is_a_step_at_its_declaration_but_no_breakpoint() {
+    let project = Project::empty();
+    project.write("one.pyxc", fs::read(fixture("debugger/releases.pyxc")).unwrap());
+    for back_end in ["auto", "llvm"] {
+        project.pyxc(&["--emit", "exe", "-g", "--backend", back_end, "one.pyxc"]).success();
+        let session = project.gdb("one", &[&["break 7", "run"][..], &["next"; 10]].concat());
+        assert_eq!(session.lines_shown(), [7, 8, 9, 10, 11, 10, 9, 8, 9, 10, 11], "{back_end}: {}", session.stdout);
+        let session = project.gdb("one", &[&["break 2", "break 7", "break 9", "run"][..], &["continue"; 4]].concat());
+        assert_eq!(session.lines_shown(), [7, 9, 2, 9, 2], "{back_end}: {}", session.stdout);
     }
 }
 

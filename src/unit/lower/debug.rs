@@ -17,12 +17,12 @@ use crate::unit::{Address, Base, Layout, SymbolId};
 impl DebugTables {
     pub fn new(home: &Home) -> Self {
         let files = [home.module.path.clone()].into_iter().collect();
-        Self {
-            unit: UnitDebug { files, ..UnitDebug::default() },
-            types: FxHashMap::default(),
-            objects: FxHashMap::default(),
-        }
+        Self { unit: UnitDebug { files, ..UnitDebug::default() }, types: FxHashMap::default() }
     }
+}
+
+fn field_at(ty: TypeId, offset: u64) -> Field {
+    Field { ty, position: Position { offset, bits: None }, is_private: false }
 }
 
 impl Lowering<'_> {
@@ -97,26 +97,16 @@ impl Lowering<'_> {
             }
             Type::Enum(id) => DebugType::Enum { name, members: types.enums[*id].members.clone().into_iter().collect() },
             Type::Function(signature) => DebugType::Function(self.function_type(signature)),
-            Type::Optional(inner) => match types.presence_flag(ty) {
-                Some(flag) => {
-                    let field = |ty, offset| Field { ty, position: Position { offset, bits: None }, is_private: false };
-                    let fields = [("value", field(*inner, 0)), ("is_present", field(TypeId::BOOL, flag.offset))];
-                    DebugType::Record { name, is_union: false, layout, members: self.members(fields.into_iter()) }
-                }
-                None => self.describe_type(*inner, types.name(*inner).into())?,
-            },
-            Type::Record(id) if types.is_handle(ty) => {
-                // The object has its id before its fields do, too.
-                let tables = self.debug.as_mut()?;
-                if let Some(&object) = tables.objects.get(id) {
-                    return Some(DebugType::Pointer(Some(object)));
-                }
-                let object = tables.unit.types.push(DebugType::Opaque { name: name.clone() });
-                tables.objects.insert(*id, object);
-                if let Some(described) = self.describe_record(*id, name) {
-                    self.debug.as_mut()?.unit.types[object] = described;
-                }
-                DebugType::Pointer(Some(object))
+            // An optional one has a type of its own, so that a debugger can tell `None` from a zeroed handle.
+            _ if types.is_handle(ty) => {
+                let record = types.record(types.present(ty).unwrap_or(ty))?;
+                let object = self.describe_record(record, name.clone()).unwrap_or(DebugType::Opaque { name });
+                DebugType::Pointer(Some(self.debug.as_mut()?.unit.types.push(object)))
+            }
+            Type::Optional(inner) => {
+                let flag = types.presence_flag(ty)?.offset;
+                let fields = [("value", field_at(*inner, 0)), ("is_present", field_at(TypeId::BOOL, flag))];
+                DebugType::Record { name, is_union: false, layout, members: self.members(fields.into_iter()) }
             }
             Type::Record(id) => self.describe_record(*id, name)?,
             Type::Absent => base(Encoding::Unsigned),
@@ -127,7 +117,8 @@ impl Lowering<'_> {
     fn describe_record(&mut self, id: RecordId, name: CompactString) -> Option<DebugType> {
         let record = &self.program.types.records[id];
         let (shape, is_union) = (record.shape.as_ref()?, record.kind == RecordKind::Union);
-        let members = self.members(shape.fields.iter().map(|(name, field)| (name.as_str(), *field)));
+        let count = record.is_ref.then(|| ("__handles__", field_at(TypeId::INT32, 0)));
+        let members = self.members(count.into_iter().chain(shape.fields.iter().map(|(name, it)| (name.as_str(), *it))));
         Some(DebugType::Record {
             name,
             is_union,

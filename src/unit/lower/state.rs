@@ -12,7 +12,7 @@ use super::abi::{Abi, Passing};
 use super::ranges::Ranges;
 use crate::diagnostic::Source;
 use crate::elaborate::program::{Body, FunctionId, GlobalId, LocalId, NodeId, Program, Stmt};
-use crate::types::{RecordId, TypeId};
+use crate::types::TypeId;
 use crate::unit::builder::{FunctionBuilder, UnitBuilder};
 use crate::unit::debug::{DebugTypeId, FunctionDebug, ScopeId, UnitDebug};
 use crate::unit::linkage::{LinkageTable, Residence};
@@ -43,8 +43,6 @@ pub struct Lowering<'a> {
 pub struct DebugTables {
     pub unit: UnitDebug,
     pub types: FxHashMap<TypeId, DebugTypeId>,
-    /// What the handles of each `ref class` point at.
-    pub objects: FxHashMap<RecordId, DebugTypeId>,
 }
 
 pub struct FunctionLowering<'l, 'a> {
