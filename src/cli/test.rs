@@ -10,7 +10,7 @@ use super::context::{CommandContext, CommandResult};
 use super::project::{BuildOptions, build_once};
 use crate::diagnostic::Diagnostic;
 use crate::engine::{Goal, Outcome};
-use crate::testing::{Audience, ResultFormat, Suite};
+use crate::testing::{Listener, ResultFormat, Suite};
 
 /// Run each `def test_*()`, and each program in tests/
 #[derive(Args)]
@@ -86,7 +86,7 @@ impl TestOptions {
     }
 }
 
-impl Audience for Console {
+impl Listener for Console {
     fn print(&self, text: &str) {
         _ = console::print(text.as_bytes());
     }

@@ -7,5 +7,5 @@ mod runner;
 mod suite;
 mod tap;
 
-pub use results::{Audience, ResultFormat};
+pub use results::{Listener, ResultFormat};
 pub use suite::Suite;

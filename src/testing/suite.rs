@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::results::{Audience, ResultFormat, Results};
+use super::results::{Listener, ResultFormat, Results};
 use super::runner::{Case, Runner};
 use crate::diagnostic::Diagnostic;
 use crate::engine::{ArtifactKind, Outcome, Parallelism};
@@ -25,10 +25,10 @@ impl Suite<'_> {
     pub fn run(
         &self,
         outcome: &Outcome,
-        audience: &dyn Audience,
+        listener: &dyn Listener,
         is_cancelled: &(dyn Fn() -> bool + Sync),
     ) -> anyhow::Result<bool> {
-        let mut results = Results::new(self.format, audience);
+        let mut results = Results::new(self.format, listener);
         let Some(executable) = outcome.artifacts.iter().find(|artifact| artifact.kind == ArtifactKind::Tests) else {
             results.build_failed();
             return Ok(false);
@@ -37,7 +37,7 @@ impl Suite<'_> {
         let cases: Vec<_> = Case::all(&outcome.tests).filter(is_wanted).collect();
         if cases.is_empty() && !self.filters.is_empty() {
             let warning = Diagnostic::warning(format!("no test's name contains `{}`", self.filters.join("` or `")));
-            audience.diagnostic(&warning.help("`pyxc test --list` shows the names"));
+            listener.diagnostic(&warning.help("`pyxc test --list` shows the names"));
         }
         if self.only_lists {
             cases.iter().for_each(|case| results.list(case));
