@@ -20,6 +20,11 @@ const MODES: [(&str, &[&str]); 5] = [
     ("jit", &[]),
 ];
 
+/// One more mode for the cases under `memory`, apart from those that leak on purpose or would take minutes.
+const VALGRIND: (&str, &[&str]) = ("valgrind", &["--emit", "exe"]);
+const UNWATCHED: [&str; 3] =
+    ["a_cycle_stays.pyxc", "a_long_chain_is_freed_without_recursion.pyxc", "long_chains_through_collections.pyxc"];
+
 fn sorted(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
@@ -45,7 +50,7 @@ fn extract_examples(into: &Path) {
     }
 }
 
-fn check(shared: &Project, case: &Path, options: &[&str]) {
+fn check(shared: &Project, case: &Path, (mode, options): (&str, &[&str])) {
     let entry = if case.is_dir() { case.join("main.pyxc") } else { case.into() };
     let (mut expectation, scratch) = (Expectation::of(&entry, case), tempfile::tempdir().unwrap());
     expectation.is_optimized = options.contains(&"-O2");
@@ -56,7 +61,7 @@ fn check(shared: &Project, case: &Path, options: &[&str]) {
         command.arg("-o").arg(&program);
         if expectation.errors.is_empty() {
             run(&mut command).success();
-            command = shared.tool(program);
+            command = if mode == VALGRIND.0 { shared.valgrind(program) } else { shared.tool(program) };
             command.current_dir(&scratch);
         }
     }
@@ -71,11 +76,12 @@ fn main() -> std::process::ExitCode {
     extract_examples(&shared.path("manual"));
     let mut trials = Vec::new();
     for case in find_cases(&shared.root) {
-        for (mode, options) in MODES {
+        let is_watched = case.starts_with(shared.path("memory")) && !UNWATCHED.iter().any(|name| case.ends_with(name));
+        for (mode, options) in MODES.into_iter().chain(is_watched.then_some(VALGRIND)) {
             let (shared, case) = (shared.clone(), case.clone());
             let name = format!("{} [{mode}]", case.strip_prefix(&shared.root).unwrap().display());
             trials.push(Trial::test(name, move || {
-                check(&shared, &case, options);
+                check(&shared, &case, (mode, options));
                 Ok(())
             }));
         }

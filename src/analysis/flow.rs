@@ -13,14 +13,14 @@ pub enum Root {
 
 /// A variable, or a chain of fields that starts at one.
 #[derive(Clone, PartialEq)]
-pub struct Chain {
+pub struct FieldPath {
     pub root: Root,
     pub fields: SmallVec<u32, 2>,
 }
 
 #[derive(Clone)]
 pub struct Narrowing {
-    pub chain: Chain,
+    pub chain: FieldPath,
     /// Where in the text it became known. If it did in several places, the first.
     pub since: u32,
 }
@@ -39,27 +39,27 @@ impl Flow {
         self.0.as_deref().unwrap_or_default()
     }
 
-    pub fn find(&self, chain: &Chain) -> Option<&Narrowing> {
+    pub fn find(&self, chain: &FieldPath) -> Option<&Narrowing> {
         self.narrowings().iter().find(|it| it.chain == *chain)
     }
 
     /// Whether control may come here with the optional being `None`.
-    pub fn doubts(&self, chain: &Chain) -> bool {
+    pub fn doubts(&self, chain: &FieldPath) -> bool {
         self.0.is_some() && self.find(chain).is_none()
     }
 
-    pub fn add(&mut self, chain: Chain, since: u32) {
+    pub fn add(&mut self, chain: FieldPath, since: u32) {
         let known = self.0.get_or_insert_default();
         known.retain(|it| it.chain != chain);
         known.push(Narrowing { chain, since });
     }
 
     /// Drops all that is known of `chain` and of its fields.
-    pub fn forget(&mut self, chain: &Chain) {
+    pub fn forget(&mut self, chain: &FieldPath) {
         self.keep(|it| it.root != chain.root || !it.fields.starts_with(&chain.fields));
     }
 
-    pub fn keep(&mut self, is_kept: impl Fn(&Chain) -> bool) {
+    pub fn keep(&mut self, is_kept: impl Fn(&FieldPath) -> bool) {
         self.0.iter_mut().for_each(|known| known.retain(|it| is_kept(&it.chain)));
     }
 

@@ -1,10 +1,12 @@
 //! Counted handles and optionals, and the types that hold them.
 
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
 use super::model::{Position, RecordId, RecordOrigin, Type, TypeId};
 use super::table::Types;
 use crate::modules::library;
 use crate::syntax::ast::RecordKind;
-use crate::syntax::with_stack;
 
 impl Types {
     /// Of `Header` in `stdlib/objects.pyxc`, with which each object starts.
@@ -57,22 +59,30 @@ impl Types {
 
     /// Whether the standard library can work on a value, and let go of it, without running the program's code.
     pub fn is_inert(&self, id: TypeId) -> bool {
-        let (Type::Record(at), false) = (&self[id], self.is_str(id)) else {
-            return match self[id] {
-                Type::Array(inner, _) | Type::Optional(inner) => with_stack(|| self.is_inert(inner)),
-                _ => self.signature(id).is_none(),
-            };
-        };
-        let (record, is_inert) = (&self.records[*at], |ty| with_stack(|| self.is_inert(ty)));
-        let fields = || record.shape.as_ref().map(|shape| shape.fields.values().map(|field| field.ty));
-        match self.is_library(*at) {
-            true if record.is_ref => record.arguments.iter().copied().all(is_inert),
-            true => record.arguments.iter().copied().all(is_inert) && fields().is_some_and(|mut it| it.all(is_inert)),
-            // A struct has no methods, so only a handle in it can lead to any.
-            false => {
-                record.kind != RecordKind::Class
-                    && fields().is_some_and(|mut it| it.all(|ty| !self.holds_handles(ty) || is_inert(ty)))
+        // A type may hold itself, through a collection.
+        let (mut waiting, mut seen) = (SmallVec::<_, 8>::from([id]), FxHashSet::default());
+        while let Some(id) = waiting.pop() {
+            match self[id] {
+                Type::Array(inner, _) | Type::Optional(inner) => waiting.push(inner),
+                Type::Record(at) if !self.is_str(id) && seen.insert(at) => {
+                    let (record, is_library) = (&self.records[at], self.is_library(at));
+                    if is_library {
+                        waiting.extend(record.arguments.iter().copied());
+                    }
+                    match &record.shape {
+                        _ if is_library && record.is_ref => {}
+                        // A struct has no methods, so only a handle in it can lead to any.
+                        Some(shape) if is_library || record.kind != RecordKind::Class => {
+                            let fields = shape.fields.values().map(|field| field.ty);
+                            waiting.extend(fields.filter(|&ty| is_library || self.holds_handles(ty)));
+                        }
+                        _ => return false,
+                    }
+                }
+                _ if self.signature(id).is_some() => return false,
+                _ => {}
             }
         }
+        true
     }
 }

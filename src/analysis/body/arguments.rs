@@ -44,7 +44,7 @@ impl Analyser<'_> {
             (self.declared.functions[function].signature.clone(), usize::from(self.decl(def).is_method()));
         let mut defaults = Vec::new();
         if binding.mismatches.is_empty() {
-            self.expect_arguments(&signature, given, &binding.arguments);
+            self.expect_arguments(&signature, name, given, &binding.arguments);
             for at in binding.left_out(signature.parameters.len() - given) {
                 let Some(value) = self.default_of(def, function, at, call.span) else { continue };
                 if let DefaultValue::Computed(computer) = value {
@@ -65,7 +65,7 @@ impl Analyser<'_> {
         let (binding, count) =
             (Parameters::of(signature).bind(self.nodes(), call.arguments), signature.parameters.len());
         if binding.mismatches.is_empty() {
-            self.expect_arguments(signature, 0, &binding.arguments);
+            self.expect_arguments(signature, name, 0, &binding.arguments);
         } else {
             let error = wrong_count(name, if signature.is_variadic { "at least " } else { "" }, count, call, "");
             self.report(call.span, error.note(self.spelt(signature, 0, name)));
@@ -75,10 +75,10 @@ impl Analyser<'_> {
     }
 
     /// `given` is 1 if the first parameter is a method's `self`.
-    fn expect_arguments(&mut self, signature: &Signature, given: usize, arguments: &Arguments) {
+    fn expect_arguments(&mut self, signature: &Signature, name: &str, given: usize, arguments: &Arguments) {
         let types = &signature.parameters[given..];
-        let is_keyed =
-            given == 1 && matches!(self.collection_of(signature.parameters[0]), Some(Known::Dict | Known::Set));
+        let collection = signature.parameters[..given].first().and_then(|&object| self.collection_of(object));
+        let is_keyed = collection.is_some_and(|it| it != Known::List || matches!(name, "index" | "count" | "remove"));
         for argument in arguments {
             match argument.parameter {
                 Some(0) if is_keyed => self.expect_key(argument.value, types[0]),

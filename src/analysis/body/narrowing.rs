@@ -4,7 +4,7 @@
 
 use crate::analysis::analyser::Analyser;
 use crate::analysis::facts::{Fact, Meaning};
-use crate::analysis::flow::{Chain, Flow, Root};
+use crate::analysis::flow::{FieldPath, Flow, Root};
 use crate::analysis::frame::Context;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::syntax::ast::{BinaryOp, ExprId, ExprKind, UnaryOp};
@@ -65,7 +65,7 @@ impl Analyser<'_> {
         }
     }
 
-    fn chain_of(&self, expr: ExprId) -> Option<Chain> {
+    fn chain_of(&self, expr: ExprId) -> Option<FieldPath> {
         let (nodes, mut expr, mut fields) = (self.nodes(), expr, Vec::new());
         let root = loop {
             expr = nodes.without_parentheses(expr);
@@ -80,7 +80,7 @@ impl Analyser<'_> {
                 _ => return None,
             }
         };
-        Some(Chain { root, fields: fields.into_iter().rev().collect() })
+        Some(FieldPath { root, fields: fields.into_iter().rev().collect() })
     }
 
     /// After `target` has got `value`.
@@ -98,42 +98,53 @@ impl Analyser<'_> {
     /// Takes the branch on which a condition, which is analysed, has this value. Gives the flow of the other.
     #[inline]
     pub fn fork(&mut self, condition: ExprId, value: bool) -> Flow {
-        let mut other = self.frame.flow.clone();
-        if self.types.has_optionals {
-            let mut flow = other.clone();
-            self.assume(condition, value, &mut flow);
-            self.assume(condition, !value, &mut other);
-            self.frame.flow = flow;
+        if !self.types.has_optionals {
+            return self.frame.flow.clone();
         }
+        let (if_true, if_false) = self.outcomes(condition, self.frame.flow.clone());
+        let (taken, other) = if value { (if_true, if_false) } else { (if_false, if_true) };
+        self.frame.flow = taken;
         other
     }
 
-    fn assume(&self, condition: ExprId, value: bool, flow: &mut Flow) {
-        let nodes = self.nodes();
-        let (left, right, is_same) = match nodes[condition].kind {
-            ExprKind::Bool(written) if written != value => return *flow = Flow::default(),
-            ExprKind::Parenthesized(inner) => return with_stack(|| self.assume(inner, value, flow)),
-            ExprKind::Unary(UnaryOp::Not, inner) => return with_stack(|| self.assume(inner, !value, flow)),
-            kind @ (ExprKind::And(left, right) | ExprKind::Or(left, right))
-                if value == matches!(kind, ExprKind::And(..)) =>
-            {
-                return [left, right].into_iter().for_each(|side| with_stack(|| self.assume(side, value, flow)));
+    /// What `flow` becomes if the condition is true, and if it is false.
+    fn outcomes(&self, condition: ExprId, flow: Flow) -> (Flow, Flow) {
+        let (nodes, within) = (self.nodes(), |part, flow| with_stack(|| self.outcomes(part, flow)));
+        let (left, right, asks_same) = match nodes[condition].kind {
+            ExprKind::Bool(true) => return (flow, Flow::default()),
+            ExprKind::Bool(false) => return (Flow::default(), flow),
+            ExprKind::Parenthesized(inner) => return within(inner, flow),
+            ExprKind::Unary(UnaryOp::Not, inner) => {
+                let (if_true, if_false) = within(inner, flow);
+                return (if_false, if_true);
             }
-            ExprKind::Is { left, right, negated } => (left, right, value != negated),
+            ExprKind::And(left, right) => {
+                let (if_true, mut if_false) = within(left, flow);
+                let (if_both, if_only_left) = within(right, if_true);
+                if_false.join(if_only_left);
+                return (if_both, if_false);
+            }
+            ExprKind::Or(left, right) => {
+                let (mut if_true, if_false) = within(left, flow);
+                let (if_only_right, if_neither) = within(right, if_false);
+                if_true.join(if_only_right);
+                return (if_true, if_neither);
+            }
+            ExprKind::Is { left, right, negated } => (left, right, !negated),
             ExprKind::Binary(op @ (BinaryOp::Equal | BinaryOp::NotEqual), left, right) => {
-                (left, right, value == (op == BinaryOp::Equal))
+                (left, right, op == BinaryOp::Equal)
             }
-            _ => return,
+            _ => return (flow.clone(), flow),
         };
+        let (mut if_true, mut if_false) = (flow.clone(), flow);
         for (side, other) in [(left, right), (right, left)] {
             let is_optional = |expr| self.frame.facts.get(expr).is_some_and(|it| self.types.present(it.ty).is_some());
-            let Some(chain) = self.chain_of(side).filter(|_| is_optional(side) && !is_optional(other)) else {
-                continue;
-            };
-            if is_same != nodes.is_none(other) {
-                flow.add(chain, self.span(condition).end);
+            if let Some(chain) = self.chain_of(side).filter(|_| is_optional(side) && !is_optional(other)) {
+                let informed = if asks_same != nodes.is_none(other) { &mut if_true } else { &mut if_false };
+                informed.add(chain, self.span(condition).end);
             }
         }
+        (if_true, if_false)
     }
 
     /// A loop was analysed as if each round began as the first does. `again` is how the later ones begin.

@@ -108,7 +108,11 @@ impl Analyser<'_> {
     pub fn operate(&mut self, op: BinaryOp, left: Operand, right: Operand, span: Span) -> Fact {
         let is_special =
             |side: &Operand| matches!(self.types[side.fact.ty], Type::Record(_) | Type::Optional(_) | Type::Absent);
-        if is_special(&left) || is_special(&right) {
+        // A call may have emptied a global or a field since it was narrowed, and `==` can take that.
+        let may_be_none = |side: &Operand| side.fact.is_narrowed && !matches!(side.fact.meaning, Meaning::Local(_));
+        let is_equality = matches!(op, BinaryOp::Equal | BinaryOp::NotEqual);
+        let is_optional = is_equality && left.fact.ty == right.fact.ty && (may_be_none(&left) || may_be_none(&right));
+        if is_special(&left) || is_special(&right) || is_optional {
             let fact = self.overloaded(op, left, right, span);
             return fact.unwrap_or_else(|| self.unsuited(op, left.fact.ty, right.fact.ty, span));
         }
@@ -116,7 +120,6 @@ impl Analyser<'_> {
         let types = &self.types;
         let (left_type, right_type) = (&types[left.ty], &types[right.ty]);
         let are_integers = matches!((left_type, right_type), (Type::Integer(_), Type::Integer(_)));
-        let is_equality = matches!(op, BinaryOp::Equal | BinaryOp::NotEqual);
         let operand_type = match op {
             BinaryOp::ShiftLeft | BinaryOp::ShiftRight if are_integers => Some(left.ty),
             _ if are_integers => self.common_type(left.ty, right.ty),
@@ -218,6 +221,14 @@ impl Analyser<'_> {
         let after_then = std::mem::replace(&mut self.frame.flow, if_false);
         let otherwise = self.operand(arms[1], context);
         self.frame.flow.join(after_then);
+        let may_be_none = |arm: Operand| arm.fact.ty == TypeId::ABSENT || self.types.present(arm.fact.ty).is_some();
+        let is_optional = may_be_none(then) || may_be_none(otherwise);
+        let [then, otherwise] = [then, otherwise].map(|arm| match arm.expr {
+            Some(expr) if is_optional && arm.fact.is_narrowed => {
+                Operand { fact: self.as_declared(expr, context), ..arm }
+            }
+            _ => arm,
+        });
         let arms @ [Fact { ty: one, .. }, Fact { ty: other, .. }] = self.reconcile(then, otherwise);
         if condition.ty != TypeId::BOOL || one != other && (self.types.is_open(one) || self.types.is_open(other)) {
             return Fact::UNKNOWN;

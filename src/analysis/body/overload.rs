@@ -14,7 +14,7 @@ impl Analyser<'_> {
     pub fn overloaded(&mut self, op: BinaryOp, left: Operand, right: Operand, span: Span) -> Option<Fact> {
         let is_equality = matches!(op, BinaryOp::Equal | BinaryOp::NotEqual);
         let [left, right] = [(left, right), (right, left)].map(|(side, other)| match side.expr {
-            Some(expr) if is_equality && side.fact.is_narrowed => {
+            Some(expr) if is_equality && side.fact.is_narrowed && self.suits_optional(side.fact.ty, other.fact) => {
                 Operand { fact: self.as_declared(expr, Context::None), ..side }
             }
             Some(expr) if side.fact.is_literal && op != BinaryOp::Multiply => {
@@ -49,6 +49,12 @@ impl Analyser<'_> {
         }
         let is_identity = is_equality && self.types.is_handle(one) && self.types.may_equal(one, other);
         is_identity.then_some(Fact::value(TypeId::BOOL, Meaning::Identity))
+    }
+
+    /// Whether `==` could take `other` beside a `ty | None`.
+    fn suits_optional(&self, ty: TypeId, other: Fact) -> bool {
+        let is_text = other.is_literal && self.types.is_str(ty);
+        is_text || [ty, TypeId::ABSENT].contains(&other.ty) || self.types.present(other.ty).is_some()
     }
 
     /// Converts an operand to `ty`, if it can be.
