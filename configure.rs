@@ -44,6 +44,12 @@ fn main() -> Result<()> {
     println!("cargo:rustc-link-arg=-Wl,--exclude-libs,ALL");
     // See `src/jit/unwinder.rs`.
     println!("cargo:rustc-link-arg-bins=-Wl,--wrap=__register_frame,--wrap=__deregister_frame");
+    // See `src/backend/llvm/allocator.rs`. A shared C++ library would go on using its own.
+    if out.join("archives/libstdc++.a").exists() {
+        for operator in ["_Znwm", "_ZnwmSt11align_val_t", "_ZdlPv", "_ZdlPvSt11align_val_t"] {
+            println!("cargo:rustc-link-arg-bins=-Wl,--wrap={operator}");
+        }
+    }
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! The LLVM back end: for optimised code, assembly and IR.
 
+mod allocator;
 mod budget;
 mod code_map;
 #[cfg(deferred_llvm_constructors)]

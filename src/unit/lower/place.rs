@@ -122,7 +122,7 @@ impl FunctionLowering<'_, '_> {
                 return self.initialise_parts(destination, &literal.computed);
             }
             NodeKind::Aggregate { ref parts, is_full } => {
-                if !is_full {
+                if !is_full && !self.covers(parts, ty) {
                     self.zero(destination, ty);
                 }
                 return self.initialise_parts(destination, parts);
@@ -141,6 +141,17 @@ impl FunctionLowering<'_, '_> {
         self.copy(destination, source, ty);
     }
 
+    /// Whether the parts leave no byte of a `ty` out.
+    fn covers(&self, parts: &[(Position, NodeId)], ty: TypeId) -> bool {
+        let size = |&(position, part): &(Position, NodeId)| {
+            position.bits.is_none().then(|| self.unit.abi.layout(self.ty(part)).size)
+        };
+        let mut offsets = Vec::from_iter(parts.iter().map(|part| (part.0.offset, size(part))));
+        offsets.sort_unstable();
+        let end = offsets.into_iter().try_fold(0, |end, (offset, size)| (offset == end).then_some(end + size?));
+        end == Some(self.unit.abi.layout(ty).size)
+    }
+
     fn initialise_parts(&mut self, whole: Address, parts: &[(Position, NodeId)]) {
         parts.iter().for_each(|&(position, part)| with_stack(|| self.initialise_part(whole, position, part)));
     }
@@ -154,8 +165,15 @@ impl FunctionLowering<'_, '_> {
         self.store(self.place_at(address, position.bits, part), value);
     }
 
-    /// The value is finished before any of it is stored, since it may be made from the target.
+    /// The value is finished before any of it is stored, since it may be made from the target. No temporary's is.
     pub fn assign_aggregate(&mut self, target: NodeId, value: NodeId) -> Address {
+        if let NodeKind::Local(local) = *self.kind(target)
+            && self.body.locals[local].name.is_empty()
+        {
+            let address = self.local(local);
+            self.initialise(address, value);
+            return address;
+        }
         let (to, from) = (self.address(target), self.source(value));
         self.copy(to, from, self.ty(target));
         // Another thread or a device may change the target at once.
