@@ -5,8 +5,8 @@ PYXC := $(TARGET)/release/pyxc
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 DIST := pyxc-$(VERSION)-x86_64-linux
 
-TEST_PACKAGES := bubblewrap clang-@ gdb git libclang1-@ libsqlite3-dev openssl perl \
-	pkg-config python3 python3-pip strace unzip valgrind
+TEST_PACKAGES := bubblewrap clang-@ gdb git libclang-rt-@-dev libclang1-@ libsqlite3-dev openssl \
+	perl pkg-config python3 python3-pip strace unzip valgrind
 
 .PHONY: release demo test bench dist
 
