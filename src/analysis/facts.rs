@@ -10,12 +10,13 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::declared::{FunctionId, GlobalId, TextId};
+use super::format_spec::{FormatSpec, Subject};
 use super::known::{Intrinsic, Known};
 use crate::c_headers::declaration::Access;
 use crate::diagnostic::{Source, Span};
 use crate::modules::{Anchor, Identity};
 use crate::syntax::Nodes;
-use crate::syntax::ast::{Binding, ExprId, Stmt};
+use crate::syntax::ast::{Binding, ExprId, ExprList, Stmt};
 use crate::types::TypeId;
 
 define_index_type! { pub struct LocalId = u32; }
@@ -141,6 +142,8 @@ pub enum Callee {
     Fields,
     Cast,
     Print,
+    /// An f-string, with its parts.
+    Format(ExprList),
     Len,
     Assert,
     /// Its type is that of its items.
@@ -165,6 +168,34 @@ pub struct BoundArgument {
     pub parameter: Option<u32>,
 }
 
+/// The named arguments of `print`, as the parameters that they are bound to.
+#[derive(Clone, Copy)]
+pub enum PrintOption {
+    Sep,
+    End,
+    File,
+    Flush,
+}
+
+/// How a field of an f-string is written.
+#[derive(Clone, Copy)]
+pub struct Formatting {
+    /// What makes a `str` of the value first.
+    pub convert: Option<FunctionId>,
+    pub write: FunctionId,
+    pub spec: Specification,
+}
+
+#[derive(Clone, Copy)]
+pub enum Specification {
+    None,
+    Parsed(FormatSpec),
+    /// It has fields of its own, so it is read at run time.
+    Late(Subject),
+    /// For a class's `__format__`.
+    Text,
+}
+
 #[derive(Default)]
 pub struct Facts {
     /// The id of the first of `table`. A body's expressions lie together in their arena.
@@ -173,6 +204,9 @@ pub struct Facts {
     pub calls: IndexVec<CallId, Call>,
     /// The functions that the language calls on behalf of an expression, other than those in its `Meaning`.
     pub implicit: FxHashMap<(ExprId, Known), FunctionId>,
+    pub formattings: FxHashMap<ExprId, Formatting>,
+    /// For the first argument of each `visit_fields`, the method that takes each field.
+    pub visits: FxHashMap<ExprId, Vec<FunctionId>>,
 }
 
 impl Fact {

@@ -22,7 +22,9 @@ macro_rules! named {
 
 named! {
     /// A name that means something by itself, unless the program declares it.
-    BuiltIn { Assert "assert" Defer "defer" Len "len" Null "null" Pass "pass" Print "print" Range "range" }
+    BuiltIn {
+        Assert "assert" Defer "defer" Hex "hex" Len "len" Null "null" Pass "pass" Print "print" Range "range" Repr "repr"
+    }
 }
 
 named! {
@@ -31,17 +33,21 @@ named! {
         List "List" Dict "Dict" Set "Set" Str "str" Weak "Weak"
 
         PrintValue "print_value" PrintNothing "print_nothing" Echo "echo"
+        PrintTo "print_to" StandardOutput "standard_output" EndPrint "end_print"
         ReportAssertion "report_assertion" ReportComparison "report_comparison" EndStop "pyxc_end_stop"
         RangeLength "range_length" ArrayContains "array_contains" AreEqual "are_equal"
 
-        ToStr "to_str" FromMemory "from_memory" FromList "from_list"
+        ToStr "to_str" ToRepr "to_repr" ToAscii "to_ascii" ToHex "to_hex" FromMemory "from_memory" FromList "from_list"
+        BeginText "begin_text" EndText "end_text" WriteBytes "write_bytes" WrittenSize "written_size"
+        WriteStr "write_str" WriteRepr "write_repr" TakeSpec "take_spec" FormatValue "format_value"
+        FormatByMethod "format_by_method"
 
         Make "make" Retain "retain" Release "release"
         BytesOf "bytes_of" FromC "from_c" CompareWithC "compare_with_c" AppendText "append_text"
         Ord "ord" Chr "chr" Parse "parse" ParseInBase "parse_in_base"
 
         Init "__init__" Len "__len__" Contains "__contains__" GetItem "__getitem__" SetItem "__setitem__" Ref "__ref__"
-        Slice "__slice__" Iter "__iter__" Next "__next__" Del "__del__"
+        Slice "__slice__" Iter "__iter__" Next "__next__" Del "__del__" Format "__format__" Visit "__visit__"
         Equal "__eq__" Less "__lt__" Plus "__add__" Minus "__sub__" Times "__mul__" Over "__truediv__" Modulo "__mod__"
         ReflectedPlus "__radd__" ReflectedMinus "__rsub__" ReflectedTimes "__rmul__" ReflectedOver "__rtruediv__"
         ReflectedModulo "__rmod__"
@@ -57,7 +63,8 @@ named! {
         MemberName "member_name" Refuse "refuse" HoldsHandles "holds_handles" IsPlain "is_plain"
         ObjectSize "object_size" ObjectAlignment "object_alignment" HeaderOf "header_of" HandleTo "handle_to"
         Adopt "adopt" Take "take" Put "put" Drop "drop" DropFields "drop_fields" Load "load" FetchAdd "fetch_add"
-        CompareExchange "compare_exchange"
+        CompareExchange "compare_exchange" IsArray "is_array" IsEntry "is_entry" HasFields "has_fields"
+        VisitFields "visit_fields"
     }
 }
 
@@ -82,6 +89,15 @@ impl Known {
             Self::CompareWithC | Self::AppendText | Self::Ord | Self::Chr => (library::STRINGS, Namespace::Function),
             Self::FromList => (library::SPLITTING, Namespace::Function),
             Self::Parse | Self::ParseInBase => (library::PARSING, Namespace::Function),
+            Self::BeginText | Self::EndText | Self::WriteBytes | Self::WrittenSize => {
+                (library::WRITER, Namespace::Function)
+            }
+            Self::ToStr | Self::ToRepr | Self::ToAscii => (library::REPR, Namespace::Function),
+            Self::WriteStr | Self::WriteRepr => (library::REPR, Namespace::Function),
+            Self::PrintValue | Self::PrintNothing | Self::Echo => (library::PRINTING, Namespace::Function),
+            Self::PrintTo | Self::StandardOutput | Self::EndPrint => (library::PRINTING, Namespace::Function),
+            Self::TakeSpec => (library::SPECS, Namespace::Function),
+            Self::FormatValue | Self::FormatByMethod | Self::ToHex => (library::FORMATS, Namespace::Function),
             _ => (library::BUILTINS, Namespace::Function),
         }
     }

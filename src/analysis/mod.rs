@@ -12,6 +12,7 @@ mod declarations;
 mod declared;
 mod facts;
 mod flow;
+mod format_spec;
 mod frame;
 mod index;
 mod known;
@@ -26,6 +27,8 @@ pub use self::declared::{Constant, Declared, Function, FunctionId, Global, Globa
 pub use self::facts::{
     BoundArgument, Call, Callee, Construction, DefaultValue, Fact, Facts, Home, Local, LocalId, Meaning, TopLevel,
 };
+pub use self::facts::{Formatting, PrintOption, Specification};
+pub use self::format_spec::FormatSpec;
 pub use self::known::{Intrinsic, Known};
 pub use self::options::{Aliases, AnalysisOptions};
 use crate::modules::{Detail, Inquiry};

@@ -1,33 +1,17 @@
-//! `print`, `len`, `in`, `assert` and an enum member's name.
+//! `len`, `in`, `assert` and an enum member's name.
 
 use compact_str::CompactString;
 use indexmap::IndexMap;
 
 use super::builder::Elaborator;
 use super::program::{FunctionId, NodeId, NodeKind, StmtKind};
-use crate::analysis::{BoundArgument, Known, Meaning};
-use crate::diagnostic::Source;
+use crate::analysis::{Known, Meaning};
+use crate::diagnostic::{Source, Span};
 use crate::syntax::ast::{ExprId, ExprKind};
 use crate::syntax::lex;
 use crate::types::{Type, TypeId};
 
 impl Elaborator<'_> {
-    /// Every argument is evaluated before any is written.
-    pub fn print(&mut self, arguments: &[BoundArgument]) -> NodeId {
-        let printers: Vec<_> = arguments.iter().map(|it| self.implicit(it.value, Known::PrintValue)).collect();
-        let (declared, mut steps) = (self.declared, Vec::new());
-        let shown = |(argument, &printer): (&BoundArgument, &FunctionId)| {
-            (argument.value, Some(declared.functions[printer].signature.parameters[0]))
-        };
-        let operands = self.operands(arguments.iter().zip(&printers).map(shown));
-        let values = if arguments.len() == 1 { operands.values } else { self.settle(operands, &mut steps) };
-        for (at, (value, printer)) in values.into_iter().zip(printers).enumerate() {
-            let end = self.integer(if at + 1 == arguments.len() { b'\n' } else { b' ' }.into(), TypeId::INT32);
-            steps.push(self.call_function(printer, &[value, end]));
-        }
-        self.node(NodeKind::Sequence(steps.into()), TypeId::NONE)
-    }
-
     /// `None` for anything but an array.
     pub fn length_of(&mut self, array: ExprId) -> Option<NodeId> {
         let Type::Array(_, length) = self.types[self.fact(array).ty] else { return None };
@@ -76,11 +60,14 @@ impl Elaborator<'_> {
     /// An expression's text on one line, without comments, and with one space wherever it had any.
     fn quote(&self, expr: ExprId) -> String {
         let source = Source::new("", format!("({})", self.syntax.text(self.syntax[expr].span)));
-        let tokens = lex(&source, &[]).tokens;
-        let spaced = tokens
-            .windows(2)
-            .flat_map(|pair| [if pair[0].span.end < pair[1].span.start { " " } else { "" }, &source[pair[1].span]]);
-        let mut text: String = spaced.collect();
+        let (mut text, mut end) = (String::new(), 1);
+        // The tokens inside an f-string lie within its own.
+        for Span { start, end: next } in lex(&source, &[]).tokens.iter().map(|token| token.span) {
+            if start >= end {
+                text.extend([if start > end { " " } else { "" }, &source[Span { start, end: next }]]);
+                end = next;
+            }
+        }
         text.pop();
         text
     }

@@ -2,7 +2,7 @@
 
 use super::builder::Elaborator;
 use super::program::{FunctionId, NodeId, NodeKind};
-use crate::analysis::{BoundArgument, Call, Callee, DefaultValue, Meaning};
+use crate::analysis::{BoundArgument, Call, Callee, DefaultValue, Intrinsic, Meaning};
 use crate::syntax::ast::ExprId;
 use crate::types::{Type, TypeId};
 
@@ -47,8 +47,12 @@ impl Elaborator<'_> {
                 return self.cast(operand, ty);
             }
             Callee::Print => return self.print(arguments),
+            Callee::Format(parts) => return self.format_string(parts),
             Callee::Len => return self.array_length(arguments[0].value),
             Callee::Assert => return self.assert(arguments[0].value, arguments.get(1).map(|message| message.value)),
+            Callee::Intrinsic(Intrinsic::VisitFields) => {
+                return self.visit_fields(arguments[0].value, arguments[1].value);
+            }
             Callee::Intrinsic(intrinsic) => {
                 let arguments = Vec::from_iter(arguments.iter().map(|it| self.expr(it.value)));
                 return self.intrinsic(intrinsic, &arguments, ty);

@@ -14,6 +14,7 @@ mod loops;
 pub mod program;
 mod statement;
 mod stored;
+mod text;
 
 use std::rc::Rc;
 

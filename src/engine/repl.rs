@@ -19,7 +19,7 @@ use crate::cache::{Key, Stamp};
 use crate::diagnostic::Diagnostic;
 use crate::jit;
 use crate::modules::{File, Graph, ModuleId, Namespace, Sources, library};
-use crate::syntax::ast::Decl;
+use crate::syntax::ast::{Decl, Item, ItemKind};
 use crate::syntax::{self, Bodies, Dialect, Tree};
 use crate::target::Target;
 use crate::unit::Linking;
@@ -86,6 +86,10 @@ impl Repl {
         // Alone first: an indented line or an `else` must not join the item before it.
         let alone =
             syntax::parse(path.clone(), [&line_breaks(&self.text), item].concat(), Dialect::Module, Bodies::All);
+        // Here a lone string is a value to show.
+        if matches!(alone.items[..], [Item { kind: ItemKind::Docstring, .. }]) {
+            return self.load(&[b"(", item, b")\n"].concat(), report);
+        }
         let errors = Vec::from_iter(meaningless(&alone).chain(alone.errors.iter().cloned()));
         if !errors.is_empty() {
             errors.iter().for_each(|error| report(Event::Diagnostic(error)));

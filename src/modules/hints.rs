@@ -108,7 +108,7 @@ impl<'g> Hints<'g> {
     /// Before the first import, or else before the first item.
     fn add_import(self, here: ModuleId, line: &str) -> Option<Edit> {
         let tree = self.names.graph[here].file.tree()?;
-        let items = || tree.items.iter().filter(|item| !matches!(item.kind, ItemKind::Module));
+        let items = || tree.items.iter().filter(|item| !matches!(item.kind, ItemKind::Module | ItemKind::Docstring));
         let next = items().find(|item| matches!(item.kind, ItemKind::Import(_))).or_else(|| items().next())?;
         Some(tree.source.insert_line(next.span.start, line))
     }

@@ -44,11 +44,17 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "casing",
     "utf8",
     "unicode",
-    "unicode_tables"
+    "unicode_tables",
+    "writer",
+    "repr",
+    "printing",
+    "specs",
+    "formats",
+    "numerals"
 ];
 pub const COUNT: usize = SOURCES.len();
 
-/// What `print`, `assert` and the other built-in forms are made of.
+/// What `assert` and the other built-in forms are made of.
 pub const BUILTINS: ModuleId = ModuleId::from_raw_unchecked(0);
 pub const COLLECTIONS: ModuleId = ModuleId::from_raw_unchecked(1);
 /// `printd` and `putchard`.
@@ -63,6 +69,12 @@ pub const TEXT: ModuleId = ModuleId::from_raw_unchecked(17);
 pub const STRINGS: ModuleId = ModuleId::from_raw_unchecked(18);
 pub const SPLITTING: ModuleId = ModuleId::from_raw_unchecked(19);
 pub const PARSING: ModuleId = ModuleId::from_raw_unchecked(20);
+/// Values as text.
+pub const WRITER: ModuleId = ModuleId::from_raw_unchecked(27);
+pub const REPR: ModuleId = ModuleId::from_raw_unchecked(28);
+pub const PRINTING: ModuleId = ModuleId::from_raw_unchecked(29);
+pub const SPECS: ModuleId = ModuleId::from_raw_unchecked(30);
+pub const FORMATS: ModuleId = ModuleId::from_raw_unchecked(31);
 
 /// What programs may import. The other modules are the library's own.
 pub const PUBLIC: [&str; 6] = ["collections", "math", "stdio", "stdlib", "string", "test"];

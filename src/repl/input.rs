@@ -17,7 +17,7 @@ const PROMPT: &str = "ready> ";
 const MARGIN: &str = "       ";
 const INDENT: &str = "    ";
 /// The words that have a meaning without being reserved.
-const BUILT_IN: &str = "and as assert const defer enum from in len null or pass print union Dict List Set";
+const BUILT_IN: &str = "and as assert const defer enum from hex in len null or pass print repr str union Dict List Set";
 
 unsafe extern "C" {
     #[link_name = "stdin"]

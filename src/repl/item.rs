@@ -3,6 +3,7 @@
 use crate::diagnostic::Source;
 use crate::syntax::{self, Bodies, Dialect, TokenKind as K};
 
+/// With the further lines that a string in it takes.
 pub struct Line {
     bytes: Vec<u8>,
     /// Each token, and the byte at which it starts.
@@ -33,6 +34,8 @@ impl Line {
 pub struct PendingItem {
     text: Vec<u8>,
     lines: u32,
+    /// The number of the newest `Line`.
+    line: u32,
     has_code: bool,
     /// The character that closes each open bracket.
     closers: Vec<u8>,
@@ -85,7 +88,8 @@ impl PendingItem {
 
     pub fn push(&mut self, line: Line) {
         self.text.extend(line.bytes.iter().chain(b"\n"));
-        self.lines += 1;
+        self.line = self.lines + 1;
+        self.lines += 1 + memchr::memchr_iter(b'\n', &line.bytes).count() as u32;
         let Some(&(last, last_start)) = line.tokens.last() else {
             if self.closers.is_empty() && !line.is_comment() {
                 self.has_open_block = false;
@@ -94,7 +98,7 @@ impl PendingItem {
             return;
         };
         if self.closers.is_empty() {
-            (self.is_nested, self.previous, self.judged_from) = (line.is_indented(), None, (self.lines, 0));
+            (self.is_nested, self.previous, self.judged_from) = (line.is_indented(), None, (self.line, 0));
         }
         (self.has_code, self.blank_lines) = (true, 0);
         line.tokens.iter().for_each(|&(kind, start)| self.follow(kind, start));
@@ -115,7 +119,7 @@ impl PendingItem {
             self.previous = Some(kind);
         }
         match kind {
-            K::Do => self.judged_from = (self.lines, start + 1),
+            K::Do => self.judged_from = (self.line, start + 1),
             K::OpenParen => self.closers.push(b')'),
             K::OpenBracket => self.closers.push(b']'),
             K::OpenBrace => self.closers.push(b'}'),
@@ -147,7 +151,7 @@ impl PendingItem {
             let excerpt = tree.source.excerpt(offset(position)..offset(position));
             (excerpt.line, excerpt.column)
         };
-        let inside = place(self.judged_from)..=place((self.lines, last_start));
+        let inside = place(self.judged_from)..=place((self.line, last_start));
         let mut mistakes = tree.errors.iter().filter_map(|error| error.primary.as_ref());
         mistakes.any(|label| inside.contains(&(label.excerpt.line, label.excerpt.column)))
     }

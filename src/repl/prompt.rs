@@ -5,6 +5,7 @@ use super::input::{Input, Typed};
 use super::item::{Line, PendingItem};
 use crate::diagnostic::Diagnostic;
 use crate::engine::{Event, Repl, Report, Single, Workers};
+use crate::syntax::ends_inside_string;
 
 struct Prompt<'a> {
     repl: Repl,
@@ -31,7 +32,7 @@ impl Prompt<'_> {
         let mut item = PendingItem::default();
         self.input.prompt();
         loop {
-            let line = match self.input.read(item.is_empty(), self.repl.names())? {
+            let line = match self.read_line(item.is_empty())? {
                 Typed::Line(bytes) => Line::new(bytes),
                 Typed::Cancel => {
                     (item, self.is_dropping) = (PendingItem::default(), false);
@@ -50,6 +51,23 @@ impl Prompt<'_> {
                 self.run(std::mem::take(&mut item))?;
             }
         }
+    }
+
+    /// Reads on to the end of any string that the line leaves open.
+    fn read_line(&mut self, starts_item: bool) -> anyhow::Result<Typed> {
+        let mut text = Vec::new();
+        loop {
+            match self.input.read(starts_item && text.is_empty(), self.repl.names())? {
+                Typed::Line(bytes) => text.extend(bytes.iter().chain(b"\n")),
+                Typed::End if !text.is_empty() => break,
+                other => return Ok(other),
+            }
+            if !ends_inside_string(&text) {
+                break;
+            }
+        }
+        text.pop();
+        Ok(Typed::Line(text))
     }
 
     fn run(&mut self, item: PendingItem) -> anyhow::Result<()> {

@@ -54,7 +54,7 @@ pub fn interface(tree: &Tree) -> String {
         ItemKind::Import(import) => import.request.is_exported || import.request.form == ImportForm::Plain,
         ItemKind::Declaration(decl) => tree.decls[*decl].is_exported,
         ItemKind::Globals(decls) => tree.decls[decls.start].is_exported,
-        ItemKind::Invalid | ItemKind::Module | ItemKind::Statement(_) => false,
+        ItemKind::Invalid | ItemKind::Module | ItemKind::Docstring | ItemKind::Statement(_) => false,
     };
     tree.items.iter().filter(is_visible).for_each(|item| printer.item(item));
     printer.out
@@ -111,6 +111,7 @@ impl<'a> Printer<'a> {
     fn item(&mut self, item: &Item) {
         match &item.kind {
             ItemKind::Invalid => self.line("invalid".into()),
+            ItemKind::Docstring => self.line("docstring".into()),
             ItemKind::Module => self.line(self.tree.text(item.span).to_owned()),
             ItemKind::Import(import) => self.import(&import.request),
             ItemKind::Declaration(decl) => self.decl(&self.tree.decls[*decl]),
@@ -306,6 +307,12 @@ fn write_expr(tree: &Tree, expr: ExprId, out: &mut String) {
         ExprKind::Conditional { condition, then, otherwise } => ("if".into(), vec![condition, then, otherwise]),
         ExprKind::Assign { op, target, value } => (format!("{}=", op.map_or("", |op| op.sign())), vec![target, value]),
         ExprKind::Call(callee, arguments) => ("call".into(), [&[callee], &tree[arguments]].concat()),
+        ExprKind::Format(parts) => ("format".into(), tree[parts].to_vec()),
+        ExprKind::Field { value, conversion, spec } => {
+            let title = conversion.map_or("field".into(), |it| format!("{it:?}").to_lowercase());
+            (title, [&[value], &tree[spec]].concat())
+        }
+        ExprKind::String(text) => return out.push_str(&format!(" {:?}", tree.string(text))),
         ExprKind::Slice(object, parts) => ("slice".into(), [&[object], &tree[parts]].concat()),
         ExprKind::Index(base, indices) => {
             with_stack(|| write_expr(tree, base, out));

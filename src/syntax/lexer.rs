@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::fields::{self, Piece};
+use super::literal::{self, Quoting};
 use super::token::{Token, TokenKind, TokenKind as K, continues_word};
 use super::{borrowable, skim};
 use crate::diagnostic::{Diagnostic, Source, Span};
@@ -48,7 +50,7 @@ struct Lexer<'a> {
     open_brackets: Vec<usize>,
     never_closed: Vec<usize>,
     bodies: Bodies,
-    /// The first token of this line, and whether the last unindented line could have declared a generic.
+    /// The first token of this line, and whether the last unindented line could have declared a generic or a trait.
     line_start: usize,
     is_in_generic: bool,
 }
@@ -81,6 +83,16 @@ impl<'a> Lexer<'a> {
 
     fn run(mut self) -> Self {
         self.start_line();
+        self.read_tokens();
+        self.end_line();
+        for _ in 1..self.widths.len() {
+            self.push_after_last(K::Dedent);
+        }
+        self.push_after_last(K::End);
+        self
+    }
+
+    fn read_tokens(&mut self) {
         while let Some(&byte) = self.bytes.get(self.at) {
             let start = self.at;
             let kind = match byte {
@@ -103,22 +115,22 @@ impl<'a> Lexer<'a> {
                 }
                 b'a'..=b'z' | b'A'..=b'Z' | b'_' => {
                     self.skip_while(continues_word);
+                    if matches!(self.peek(0), b'"' | b'\'') && literal::is_prefix(&self.bytes[start..self.at]) {
+                        self.quoted(start);
+                        continue;
+                    }
                     if self.at - start == 1 { K::Name } else { K::of_word(&self.source.text[start..self.at]) }
                 }
                 b'0'..=b'9' => self.number(),
                 b'.' if self.peek(1).is_ascii_digit() => self.number(),
-                b'"' => self.quoted(K::String),
-                b'\'' => self.quoted(K::Character),
+                b'"' | b'\'' => {
+                    self.quoted(start);
+                    continue;
+                }
                 _ => self.mark(byte),
             };
             self.tokens.push(Token { kind, span: (start..self.at).into() });
         }
-        self.end_line();
-        for _ in 1..self.widths.len() {
-            self.push_after_last(K::Dedent);
-        }
-        self.push_after_last(K::End);
-        self
     }
 
     #[inline]
@@ -157,7 +169,7 @@ impl<'a> Lexer<'a> {
         let is_plain = [K::Def, K::Name, K::OpenParen].into_iter().all(|kind| header.next() == Some(kind));
         let outer = self.widths[self.widths.len() - 1];
         if outer == 0 {
-            self.is_in_generic = !is_plain && kinds().any(|kind| kind == K::OpenBracket);
+            self.is_in_generic = !is_plain && kinds().any(|kind| matches!(kind, K::OpenBracket | K::Trait));
         }
         if is_plain && !self.is_in_generic && kinds().nth_back(1) == Some(K::Colon) {
             match skim::block(self.bytes, self.at, outer) {
@@ -226,16 +238,57 @@ impl<'a> Lexer<'a> {
         kind
     }
 
-    fn quoted(&mut self, kind: TokenKind) -> TokenKind {
-        let (start, end) = (self.at, skim::quoted_end(self.bytes, self.at));
+    /// The literal whose first quote stands here, and whose prefix is at `start`.
+    fn quoted(&mut self, start: usize) {
+        let (opening, end) = (self.at + skim::quote_length(self.bytes, self.at), skim::quoted_end(self.bytes, self.at));
+        let is_triple = opening > self.at + 1;
         self.at = end.unwrap_or_else(|end| end);
-        if end.is_err() {
-            return self.invalid(start, format!("{} is not closed before the end of the line", kind.describe()));
+        let (whole, text) = (start..self.at, &self.source.text[start..self.at]);
+        let stand_in = self.stand_ins.get(self.stand_ins.partition_point(|&end| end <= start));
+        let (message, place) = match end.map(|_| Quoting::of(text)) {
+            Err(_) if is_triple => ("this string is never closed".into(), start..opening),
+            Err(_) => ("a string is not closed before the end of the line".into(), whole.clone()),
+            _ if stand_in.is_some_and(|&end| end < self.at) => {
+                ("this literal holds bytes that are not UTF-8".into(), whole.clone())
+            }
+            Ok(Quoting { is_bytes: true, .. }) => {
+                ("there are no `b` literals; `\"...\".encode()` gives a `List[uint8]`".into(), whole.clone())
+            }
+            Ok(Quoting { is_format: true, inside, .. }) => {
+                match fields::divide(&self.bytes[..start + inside.end], opening) {
+                    Ok(pieces) => return self.format_string(whole, start + inside.end, pieces),
+                    Err(mistake) => mistake,
+                }
+            }
+            Ok(_) => {
+                let kind = if text.starts_with('\'') && !is_triple { K::Character } else { K::String };
+                return self.tokens.push(Token { kind, span: whole.into() });
+            }
+        };
+        let kind = self.invalid(place, message);
+        self.tokens.push(Token { kind, span: whole.into() });
+    }
+
+    fn format_string(&mut self, whole: Range<usize>, closing_quote: usize, pieces: Vec<(Piece, Range<usize>)>) {
+        self.tokens.push(Token { kind: K::FormatString, span: whole.clone().into() });
+        // Within a field, as within a bracket, a line goes on.
+        let (bytes, brackets) = (self.bytes, std::mem::replace(&mut self.open_brackets, vec![whole.start]));
+        for (piece, range) in pieces {
+            let kind = match piece {
+                Piece::Text => K::FormatText,
+                Piece::Open => K::OpenBrace,
+                Piece::Colon => K::Colon,
+                Piece::Close => K::CloseBrace,
+                Piece::Code => {
+                    (self.at, self.bytes) = (range.start, &bytes[..range.end]);
+                    self.read_tokens();
+                    continue;
+                }
+            };
+            self.tokens.push(Token { kind, span: range.into() });
         }
-        match self.stand_ins.get(self.stand_ins.partition_point(|&end| end <= start)) {
-            Some(&end) if end < self.at => self.invalid(start, "this literal holds bytes that are not UTF-8".into()),
-            _ => kind,
-        }
+        (self.at, self.bytes, self.open_brackets) = (whole.end, bytes, brackets);
+        self.tokens.push(Token { kind: K::FormatEnd, span: (closing_quote..whole.end).into() });
     }
 
     #[inline]
@@ -317,15 +370,15 @@ impl<'a> Lexer<'a> {
                 format!("the character `{}` (U+{:04X}) has no meaning here", character.escape_debug(), character as u32)
             }
         };
-        self.invalid(start, message)
+        self.invalid(start..self.at, message)
     }
 
     #[cold]
-    fn invalid(&mut self, start: usize, message: String) -> TokenKind {
+    fn invalid(&mut self, place: Range<usize>, message: String) -> TokenKind {
         // The parser drops the rest of the line, so further messages about it would only be noise.
         if !self.tokens.iter().rev().take_while(|token| token.kind != K::Newline).any(|token| token.kind == K::Invalid)
         {
-            self.errors.push(Diagnostic::error(message).at(self.source.excerpt(start..self.at)));
+            self.errors.push(Diagnostic::error(message).at(self.source.excerpt(place)));
         }
         K::Invalid
     }

@@ -4,6 +4,8 @@ use std::num::IntErrorKind;
 use std::ops::Range;
 use std::str::Chars;
 
+use super::skim;
+
 /// What is wrong, and the bytes of the token that it concerns.
 pub type Mistake = (String, Range<usize>);
 
@@ -45,24 +47,60 @@ pub fn float(text: &str) -> Result<(f64, f32), Mistake> {
     digits.parse().ok().zip(digits.parse().ok()).ok_or_else(|| malformed(text))
 }
 
-pub fn character(token: &str) -> Result<char, Mistake> {
-    let text = string(token)?;
-    let mut characters = text.chars();
-    match (characters.next(), characters.next()) {
-        (Some(only), None) => Ok(only),
-        _ => Err(("single quotes hold exactly one character; a string takes double quotes".to_owned(), 0..token.len())),
+/// Whether a word that stands right before a quote belongs to the literal.
+pub fn is_prefix(word: &[u8]) -> bool {
+    ["r", "f", "u", "b", "rf", "fr", "rb", "br"].iter().any(|prefix| word.eq_ignore_ascii_case(prefix.as_bytes()))
+}
+
+/// What the prefix and the quotes of a closed literal say.
+pub struct Quoting {
+    pub is_raw: bool,
+    pub is_format: bool,
+    pub is_bytes: bool,
+    pub inside: Range<usize>,
+}
+
+impl Quoting {
+    pub fn of(token: &str) -> Self {
+        let prefix = token.bytes().take_while(u8::is_ascii_alphabetic).count();
+        let has = |letter: u8| token.bytes().take(prefix).any(|it| it.eq_ignore_ascii_case(&letter));
+        let quote = skim::quote_length(token.as_bytes(), prefix);
+        Self {
+            is_raw: has(b'r'),
+            is_format: has(b'f'),
+            is_bytes: has(b'b'),
+            inside: prefix + quote..token.len() - quote,
+        }
     }
 }
 
-/// `token` includes its quotes.
+/// `token` includes its prefix and its quotes.
 pub fn string(token: &str) -> Result<String, Mistake> {
-    let mut rest = token[1..token.len() - 1].chars();
-    let offset = |rest: &Chars| token.len() - 1 - rest.as_str().len();
+    let Quoting { is_raw, inside, .. } = Quoting::of(token);
+    decode(&token[..inside.end], inside.start, is_raw, false)
+}
+
+/// A piece of an f-string.
+pub fn between_fields(token: &str, is_raw: bool) -> Result<String, Mistake> {
+    decode(token, 0, is_raw, true)
+}
+
+/// From `start` on. Any line break is a `\n`.
+fn decode(token: &str, start: usize, is_raw: bool, has_doubled_braces: bool) -> Result<String, Mistake> {
+    let mut rest = token[start..].chars();
+    let offset = |rest: &Chars| token.len() - rest.as_str().len();
+    let skip =
+        |rest: &mut Chars, text: &str| rest.as_str().strip_prefix(text).is_some() && rest.nth(text.len() - 1).is_some();
     let mut text = String::with_capacity(token.len());
     while let Some(next) = rest.next() {
         let start = offset(&rest) - 1;
         text.push(match next {
+            '\\' if is_raw => next,
+            '\\' if ["\r\n", "\n", "\r"].into_iter().any(|end| skip(&mut rest, end)) => continue,
             '\\' => escape(&mut rest).map_err(|message| (message, start..offset(&rest)))?,
+            '\r' if skip(&mut rest, "\n") => '\n',
+            '\r' => '\n',
+            '{' | '}' if has_doubled_braces => rest.next().unwrap_or(next),
             plain => plain,
         });
     }
@@ -71,7 +109,9 @@ pub fn string(token: &str) -> Result<String, Mistake> {
 
 fn escape(rest: &mut Chars) -> Result<char, String> {
     let from_marker = rest.as_str();
-    let marker = rest.next().unwrap_or_default();
+    let marker = rest
+        .next()
+        .ok_or("`\\{` and `\\}` are not escapes; write `\\\\` for a backslash, and `{{` or `}}` for a brace")?;
     let (digits, radix, counts) = match marker {
         'a' => return Ok('\x07'),
         'b' => return Ok('\x08'),
@@ -82,6 +122,7 @@ fn escape(rest: &mut Chars) -> Result<char, String> {
         'r' => return Ok('\r'),
         '\\' | '\'' | '"' | '?' => return Ok(marker),
         '0'..='7' => (from_marker, 8, 1..=3),
+        'N' => return Err("characters have no names here; write the character, or its code as `\\uHHHH`".to_owned()),
         'x' => (rest.as_str(), 16, 2..=2),
         'u' => (rest.as_str(), 16, 4..=4),
         'U' => (rest.as_str(), 16, 8..=8),

@@ -4,6 +4,7 @@ pub mod ast;
 mod borrowable;
 mod digest;
 pub mod dump;
+mod fields;
 mod lexer;
 mod literal;
 mod parser;
@@ -15,6 +16,7 @@ pub use ast::{Nodes, Tree};
 pub use digest::Digest;
 pub use lexer::{Bodies, lex};
 pub use parser::{DeferredBodies, Dialect, parse, parse_deferred};
+pub use skim::ends_inside_string;
 pub use stack::with_stack;
 pub use token::{TokenKind, is_name};
 

@@ -23,17 +23,37 @@ pub fn line_end(bytes: &[u8], at: usize) -> usize {
     memchr::memchr2(b'\n', b'\r', &bytes[at..]).map_or(bytes.len(), |distance| at + distance)
 }
 
-/// Just past the literal that starts at `at`, or else the end of the line on which it is left open.
+/// 3 if the literal whose first quote is at `start` has triple quotes, or else 1.
+pub fn quote_length(bytes: &[u8], start: usize) -> usize {
+    if bytes[start..].starts_with(&[bytes[start]; 3]) { 3 } else { 1 }
+}
+
+/// Just past the literal whose first quote is at `start`, or else the end of the line or text in which it is left open.
 pub fn quoted_end(bytes: &[u8], start: usize) -> Result<usize, usize> {
-    let mut at = start + 1;
+    let quote = &bytes[start..start + quote_length(bytes, start)];
+    let mut at = start + quote.len();
     loop {
-        match bytes.get(at) {
-            None | Some(b'\n' | b'\r') => return Err(at),
-            Some(b'\\') if matches!(bytes.get(at + 1), Some(b'\\' | b'"' | b'\'')) => at += 2,
-            Some(&byte) if byte == bytes[start] => return Ok(at + 1),
-            Some(_) => at += 1,
+        match bytes[at..] {
+            [] => return Err(at),
+            [b'\n' | b'\r', ..] if quote.len() == 1 => return Err(at),
+            [b'\\', b'\r', b'\n', ..] => at += 3,
+            [b'\\', _, ..] => at += 2,
+            [byte, ..] if byte == quote[0] && bytes[at..].starts_with(quote) => return Ok(at + quote.len()),
+            _ => at += 1,
         }
     }
+}
+
+/// Whether a literal in `line`, which ends in its line break, goes on to the next.
+pub fn ends_inside_string(line: &[u8]) -> bool {
+    let mut at = 0;
+    while let Some(distance) = memchr::memchr3(b'"', b'\'', b'#', &line[at..]).filter(|it| line[at + it] != b'#') {
+        match quoted_end(line, at + distance) {
+            Ok(end) => at = end,
+            Err(end) => return end == line.len(),
+        }
+    }
+    false
 }
 
 /// The lines from `start` on that are indented further than `outer`. `None` if a bracket in them never closes.

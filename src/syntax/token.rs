@@ -2,6 +2,7 @@
 
 use crate::diagnostic::Span;
 
+/// The span of a `FormatString` is the whole literal. The tokens inside it follow, up to a `FormatEnd`.
 #[derive(Clone, Copy, Debug)]
 pub struct Token {
     pub kind: TokenKind,
@@ -43,6 +44,7 @@ macro_rules! token_kinds {
 token_kinds! {
     other {
         Name "a name" Integer "a number" Float "a number" Character "a character" String "a string"
+        FormatString "an f-string" FormatText "text" FormatEnd "the end of the f-string"
         Newline "the end of the line" Indent "an indented block" Dedent "the end of the block"
         End "the end of the file" Invalid "text that is not valid" Body "a function's body"
     }

@@ -1,4 +1,4 @@
-//! `print`, `len`, `in` and `assert`, and showing a top-level value. Most are calls into `stdlib/builtins.pyxc`.
+//! The built-in functions, `in` and `assert`. Most are calls into `stdlib/builtins.pyxc`.
 
 use super::binder::Parameters;
 use super::call::CallSyntax;
@@ -17,6 +17,8 @@ impl Analyser<'_> {
     pub fn built_in_call(&mut self, name: Span, call: CallSyntax) -> Option<Fact> {
         let rule = match self.built_in(name, &[]).filter(|_| call.brackets.is_none())? {
             BuiltIn::Print => return Some(self.print(call)),
+            BuiltIn::Repr => return Some(self.text_call(Known::ToRepr, call, "`repr` takes one value")),
+            BuiltIn::Hex => return Some(self.text_call(Known::ToHex, call, "`hex` takes one integer")),
             BuiltIn::Len => return Some(self.len(call).unwrap_or(Fact::UNKNOWN)),
             BuiltIn::Range => "`range` can only follow `for NAME in`",
             BuiltIn::Assert => ASSERT_RULE,
@@ -24,25 +26,6 @@ impl Analyser<'_> {
         };
         self.check_only(call.arguments);
         Some(self.fail(call.span, rule))
-    }
-
-    fn print(&mut self, call: CallSyntax) -> Fact {
-        let binding = Parameters { is_variadic: true, ..Parameters::between(0, 0) }.bind(self.nodes(), call.arguments);
-        for argument in &binding.arguments {
-            let is_c_text = |text| !self.nodes().string(text).contains('\0');
-            let is_literal = matches!(self.nodes()[argument.value].kind, ExprKind::String(text) if is_c_text(text));
-            let ty = self.as_declared(argument.value, if is_literal { Context::Variadic } else { Context::Infer }).ty;
-            let shown = match self.types[ty] {
-                Type::Array(TypeId::INT8, _) => TypeId::TEXT,
-                Type::Null => TypeId::ADDRESS,
-                _ => ty,
-            };
-            let function = self.known_function(Known::PrintValue, vec![shown], self.span(argument.value));
-            self.imply(argument.value, Known::PrintValue, function);
-        }
-        let nothing =
-            binding.arguments.is_empty().then(|| self.known_function(Known::PrintNothing, Vec::new(), call.span));
-        self.call_fact(nothing.flatten().map_or(Callee::Print, Callee::Function), binding.arguments, TypeId::NONE)
     }
 
     fn len(&mut self, call: CallSyntax) -> Option<Fact> {
@@ -124,13 +107,5 @@ impl Analyser<'_> {
             })
         };
         Some([shown(left)?, shown(right)?])
-    }
-
-    pub fn echo(&mut self, expr: ExprId, ty: TypeId) {
-        let is_shown = ty == TypeId::BOOL || self.types.is_number(ty) || matches!(self.types[ty], Type::Enum(_));
-        if is_shown && !matches!(self.nodes()[self.nodes().without_parentheses(expr)].kind, ExprKind::Assign { .. }) {
-            let function = self.known_function(Known::Echo, vec![ty], self.span(expr));
-            self.imply(expr, Known::Echo, function);
-        }
     }
 }

@@ -13,7 +13,7 @@ use crate::analysis::known::{BuiltIn, Known};
 use crate::c_headers::declaration::{Access, Declaration};
 use crate::diagnostic::Diagnostic;
 use crate::modules::Namespace;
-use crate::syntax::ast::{DeclKind, ExprId, ExprKind};
+use crate::syntax::ast::{BinaryOp, DeclKind, ExprId, ExprKind};
 use crate::syntax::{TokenKind, with_stack};
 use crate::types::TypeId;
 
@@ -47,7 +47,7 @@ impl Analyser<'_> {
             other => other,
         };
         match nodes[expr].kind {
-            ExprKind::Invalid | ExprKind::Capture => Fact::UNKNOWN,
+            ExprKind::Invalid | ExprKind::Capture | ExprKind::Field { .. } => Fact::UNKNOWN,
             ExprKind::Partial(inner) => {
                 self.quietly(|this| _ = this.expr(inner, whole));
                 Fact::UNKNOWN
@@ -61,9 +61,11 @@ impl Analyser<'_> {
             }
             ExprKind::Float(narrow, wide) => self.float_literal(expr, narrow, wide, TypeId::FLOAT64, context),
             ExprKind::String(text) => self.string_literal(nodes.string(text).as_bytes().into(), context),
+            ExprKind::Format(parts) => self.format_string(parts, span),
             ExprKind::Bool(value) => Fact::value(TypeId::BOOL, Meaning::Constant(value.into())),
             ExprKind::Parenthesized(inner) => self.expr(inner, whole),
             ExprKind::Unary(op, operand) => self.unary(op, operand, context, span),
+            ExprKind::Binary(BinaryOp::Multiply, left, right) => self.product([left, right], context, span),
             ExprKind::Binary(op, left, right) => self.binary(op, [left, right], context, span),
             ExprKind::Is { left, right, .. } => self.identity(left, right, span),
             ExprKind::And(left, right) => self.logical(left, right, true),

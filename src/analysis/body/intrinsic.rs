@@ -4,11 +4,11 @@ use super::call::CallSyntax;
 use crate::analysis::analyser::Analyser;
 use crate::analysis::declared::FunctionId;
 use crate::analysis::facts::{Callee, Fact, Meaning};
-use crate::analysis::known::Intrinsic;
+use crate::analysis::known::{Intrinsic, Known};
 use crate::diagnostic::Span;
 use crate::modules::Def;
-use crate::syntax::ast::ExprKind;
-use crate::types::{Extent, Type, TypeId};
+use crate::syntax::ast::{ExprKind, RecordKind};
+use crate::types::{Extent, Position, Type, TypeId};
 
 impl Analyser<'_> {
     pub fn intrinsic(&mut self, def: Def, function: FunctionId, types: &[TypeId], call: CallSyntax) -> Fact {
@@ -19,7 +19,10 @@ impl Analyser<'_> {
             _ => "",
         };
         let intrinsic = Intrinsic::named(name).expect("the standard library declares only intrinsics that exist");
-        if matches!(intrinsic, Intrinsic::TypeName | Intrinsic::MemberName) {
+        if matches!(
+            intrinsic,
+            Intrinsic::TypeName | Intrinsic::MemberName | Intrinsic::HasFields | Intrinsic::VisitFields
+        ) {
             self.depend_on_identity();
         }
         let bits = match intrinsic {
@@ -27,7 +30,25 @@ impl Analyser<'_> {
             Intrinsic::IsSame => (ty == types[1]).into(),
             Intrinsic::HasMethod => self.types.record(ty).is_some_and(|it| self.has_method(it, text, call.span)).into(),
             Intrinsic::AlignmentOf => self.extent(ty, call.span).map_or(1, |extent| extent.align.into()),
-            Intrinsic::TypeName => return self.text_fact(self.types.name(ty).as_bytes().into(), TypeId::TEXT),
+            Intrinsic::TypeName => {
+                let record = self.types.record(ty).map(|record| self.types.records[record].name.to_string());
+                return self.text_fact(record.unwrap_or_else(|| self.types.name(ty)).as_bytes().into(), TypeId::TEXT);
+            }
+            Intrinsic::IsArray => matches!(self.types[ty], Type::Array(..)).into(),
+            Intrinsic::IsEntry => {
+                let is_entry = |record| self.types.is_library(record) && self.types.records[record].name == "Entry";
+                self.types.record(ty).is_some_and(is_entry).into()
+            }
+            Intrinsic::HasFields => self.field_types(ty, call.span).is_some().into(),
+            Intrinsic::VisitFields => {
+                let visitor = self.types.record(types[1]).expect("a visitor is a class");
+                let fields = self.field_types(ty, call.span).unwrap_or_default();
+                let methods =
+                    fields.iter().filter_map(|&it| self.known_method(visitor, Known::Visit, &[it], call.span));
+                let methods = methods.collect();
+                self.frame.facts.visits.insert(arguments[0].value, methods);
+                return self.call_fact(Callee::Intrinsic(intrinsic), arguments, signature.result);
+            }
             Intrinsic::HoldsHandles => (self.extent(ty, call.span).is_some() && self.types.holds_handles(ty)).into(),
             Intrinsic::IsPlain => {
                 let is_compound = self.types.is_aggregate(ty) || self.types.is_handle(ty);
@@ -48,6 +69,27 @@ impl Analyser<'_> {
             }
         };
         Fact::value(signature.result, Meaning::Constant(bits))
+    }
+
+    /// `None` unless `ty` is a record of the program's or of C's, in which each field has a value of its own.
+    fn field_types(&mut self, ty: TypeId, span: Span) -> Option<Vec<TypeId>> {
+        let record = self.types.record(ty).filter(|&record| !self.types.is_library(record))?;
+        let (shape, mut end) = (self.shape(record, span)?, 0);
+        let types = shape.fields.values().map(|field| {
+            let (Position { offset, bits }, size) = (field.position, self.types.extent(field.ty)?.size);
+            let start = 8 * offset + bits.map_or(0, |bits| bits.shift.into());
+            let last_end = std::mem::replace(&mut end, start + bits.map_or(8 * size, |bits| bits.width.into()));
+            (start >= last_end && self.is_readable(field.ty)).then(|| self.types.of_value(field.ty))
+        });
+        types.collect::<Option<_>>().filter(|_| self.types.records[record].kind != RecordKind::Union)
+    }
+
+    /// Not a type that only C has, or an array of no known length.
+    fn is_readable(&self, mut ty: TypeId) -> bool {
+        while let Type::Array(element, 1..) = self.types[ty] {
+            ty = element;
+        }
+        !matches!(self.types[ty], Type::Unsupported(_) | Type::Array(..))
     }
 
     fn object_extent(&mut self, class: TypeId, span: Span) -> Extent {

@@ -119,6 +119,14 @@ pub enum ExprKind {
     Float(f32, f64),
     Character(char),
     String(StringId),
+    /// An f-string, with any literals beside it. Each part is a `String` or a `Field`, and some part is a `Field`.
+    Format(ExprList),
+    /// `{value!r:spec}`. The specification has parts as an f-string does.
+    Field {
+        value: ExprId,
+        conversion: Option<Conversion>,
+        spec: ExprList,
+    },
     Bool(bool),
     Name,
     /// A pattern that declares its name.
@@ -184,6 +192,14 @@ pub enum ExprKind {
         types: ExprList,
         is_variadic: bool,
     },
+}
+
+/// `!s`, `!r` or `!a`
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Conversion {
+    Str,
+    Repr,
+    Ascii,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -34,6 +34,8 @@ pub enum ItemKind {
     Invalid,
     /// `module a.b`
     Module,
+    /// A string that opens the file, or follows its `module` line.
+    Docstring,
     Import(Import),
     Declaration(DeclId),
     /// One `var`. Its initialisers run in their turn, among the statements.
@@ -63,7 +65,7 @@ impl Tree {
     }
 
     pub fn has_module_line(&self) -> bool {
-        self.items.first().is_some_and(|item| matches!(item.kind, ItemKind::Module))
+        self.items.iter().take(2).any(|item| matches!(item.kind, ItemKind::Module))
     }
 
     /// The items that start at `offset` or later.

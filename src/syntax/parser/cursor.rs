@@ -27,11 +27,13 @@ pub struct Parser<'a> {
     /// The elements of the lists that are being parsed, innermost last.
     pub pending: Vec<ExprId>,
     pub dialect: Dialect,
+    /// The token at which the function that is being read may have one.
+    pub docstring: Option<usize>,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(tree: Tree, tokens: &'a [Token], dialect: Dialect) -> Self {
-        Self { tree, tokens, at: 0, lost: false, depth: 0, pending: Vec::new(), dialect }
+        Self { tree, tokens, at: 0, lost: false, depth: 0, pending: Vec::new(), dialect, docstring: None }
     }
 
     #[inline]

@@ -26,6 +26,9 @@ impl Parser<'_> {
             K::Name if self.at_from_import() => self.import(is_exported),
             K::Import if !is_exported => self.import(false),
             K::Module if !is_exported => self.module_line(),
+            K::String | K::Character if !is_exported && self.is_at_opening() && self.eat_docstring() => {
+                ItemKind::Docstring
+            }
             _ if self.declaration() => ItemKind::Declaration(first_decl),
             _ if is_exported => {
                 self.expected("a declaration or `from` after `export`");
@@ -38,6 +41,10 @@ impl Parser<'_> {
         self.tree.decls[first_decl..].iter_mut().for_each(|decl| decl.is_exported = is_exported);
         let span = self.since(self.tokens[first_token].span);
         self.tree.items.push(Item { kind, span });
+    }
+
+    fn is_at_opening(&self) -> bool {
+        matches!(self.tree.items[..], [] | [Item { kind: ItemKind::Module, .. }])
     }
 
     /// Tells whether one stood here.
@@ -268,7 +275,7 @@ impl Parser<'_> {
             record.is_damaged = !self.end_line();
         }
         let is_sound = is_empty_class
-            || self.lines("members", |this| {
+            || self.members("members", |this| {
                 let member = this.at;
                 if kind == RecordKind::Class && this.eat_pass() {
                     return;
@@ -310,18 +317,21 @@ impl Parser<'_> {
             }
             is_sound &= this.end_line();
         };
-        let has_members = if self.at(K::Colon) && self.kind_ahead(1) != K::Newline {
+        let has_block = if self.at(K::Colon) && self.kind_ahead(1) != K::Newline {
             self.bump();
             line(self);
             true
         } else {
-            self.lines("members", line)
+            self.members("members", line)
         };
+        if has_block && members.is_empty() {
+            self.report(name, "an enum needs a member");
+        }
         self.declare(
             first,
             name,
             Vec::new(),
-            if has_members && is_sound { DeclKind::Enum(members) } else { DeclKind::Invalid },
+            if has_block && is_sound && !members.is_empty() { DeclKind::Enum(members) } else { DeclKind::Invalid },
         );
     }
 
@@ -333,14 +343,16 @@ impl Parser<'_> {
             self.report(extra.name, "a trait has at most one type parameter");
         }
         let mut methods = Vec::new();
-        self.lines("method headers", |this| {
+        self.members("method headers", |this| {
             this.expect(K::Def);
             let method = (this.name(), this.header(false));
             if let Some(default) = method.1.defaults.first() {
                 let span = this.tree[default.value].span;
                 this.report(span, "a trait's method has no defaults; give them to the method of each class");
             }
-            if this.at(K::Colon) {
+            if this.eat_documentation() {
+                return methods.push(method);
+            } else if this.at(K::Colon) {
                 this.fail(this.token().span, "a trait's method has no body");
             }
             if this.end_line() { methods.push(method) } else { this.skip_block() }
@@ -358,7 +370,7 @@ impl Parser<'_> {
         let is_generic = matches!(self.tree[target].kind, ExprKind::Index(..));
         let owner = Owner { decl: self.reserve(keyword, Vec::new()), is_generic };
         let mut methods = Vec::new();
-        self.lines("methods", |this| {
+        self.members("methods", |this| {
             if matches!(this.kind(), K::Public | K::Private) {
                 this.report(this.token().span, "the methods of an `impl` are public, and take no marker");
                 this.bump();

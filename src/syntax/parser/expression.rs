@@ -2,7 +2,7 @@
 
 use super::cursor::Parser;
 use crate::diagnostic::Span;
-use crate::syntax::ast::{BinaryOp, Expr, ExprId, ExprKind, ExprList, StringId, UnaryOp};
+use crate::syntax::ast::{BinaryOp, Expr, ExprId, ExprKind, ExprList, UnaryOp};
 use crate::syntax::literal::{self, Mistake};
 use crate::syntax::token::{TokenKind, TokenKind as K};
 
@@ -54,7 +54,7 @@ impl Parser<'_> {
 
     /// Marks what a mistake cut short: a message about a part of it would mislead.
     #[cold]
-    fn partial(&mut self, expr: ExprId) -> ExprId {
+    pub(super) fn partial(&mut self, expr: ExprId) -> ExprId {
         self.tree.nodes.exprs.push(Expr { kind: ExprKind::Partial(expr), span: self.tree[expr].span })
     }
 
@@ -245,7 +245,7 @@ impl Parser<'_> {
         self.finish_list(first)
     }
 
-    fn finish_list(&mut self, first: usize) -> ExprList {
+    pub(super) fn finish_list(&mut self, first: usize) -> ExprList {
         let start = self.tree.nodes.lists.len() as u32;
         self.tree.nodes.lists.extend(self.pending.drain(first..));
         ExprList { start, end: self.tree.nodes.lists.len() as u32 }
@@ -261,11 +261,7 @@ impl Parser<'_> {
             K::Float => {
                 self.literal(literal::float).map_or(ExprKind::Invalid, |(wide, narrow)| ExprKind::Float(narrow, wide))
             }
-            K::Character => self.literal(literal::character).map_or(ExprKind::Invalid, ExprKind::Character),
-            K::String => self.literal(literal::string).map_or(ExprKind::Invalid, |text| {
-                self.tree.nodes.strings.push(text);
-                ExprKind::String(StringId(self.tree.nodes.strings.len() as u32 - 1))
-            }),
+            K::Character | K::String | K::FormatString => self.text(),
             K::OpenParen => ExprKind::Parenthesized(self.in_parentheses(Self::expression)),
             K::OpenBracket => ExprKind::Brackets(self.list(K::CloseBracket, Self::element)),
             K::OpenBrace => ExprKind::Braces(self.list(K::CloseBrace, Self::entry)),
@@ -289,7 +285,7 @@ impl Parser<'_> {
     }
 
     #[inline]
-    fn literal<T>(&mut self, read: impl Fn(&str) -> Result<T, Mistake>) -> Option<T> {
+    pub(super) fn literal<T>(&mut self, read: impl Fn(&str) -> Result<T, Mistake>) -> Option<T> {
         let span = self.bump();
         let offset = span.start as usize;
         let value = read(self.tree.text(span));

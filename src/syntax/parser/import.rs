@@ -9,7 +9,7 @@ use crate::syntax::token::TokenKind as K;
 
 impl Parser<'_> {
     pub(super) fn module_line(&mut self) -> ItemKind {
-        if self.at > 0 {
+        if !self.tree.items.iter().all(|item| matches!(item.kind, ItemKind::Docstring)) {
             self.fail(self.token().span, "`module` may only be the first line of a file");
         }
         self.bump();
@@ -64,7 +64,7 @@ impl Parser<'_> {
     }
 
     fn import_path(&mut self, may_be_relative: bool) -> ImportPath {
-        if self.at(K::String) {
+        if self.at(K::String) || self.at(K::Character) {
             let span = self.bump();
             let file = literal::string(self.tree.text(span)).map_err(|(message, _)| self.fail(span, message));
             return ImportPath::Header(file.unwrap_or_default().into());

@@ -5,6 +5,7 @@ mod declaration;
 mod expression;
 mod import;
 mod statement;
+mod text;
 
 use std::path::PathBuf;
 

@@ -28,9 +28,11 @@ impl Parser<'_> {
         !self.lost && matches!(self.tokens[self.at.saturating_sub(1)].kind, K::Newline | K::Dedent | K::Body)
     }
 
-    /// A function's body.
+    /// A function's body, without its docstring.
     pub(super) fn code(&mut self, block: fn(&mut Self) -> Block) -> Code {
         let first = self.tree.exprs.next_idx();
+        let opening = (0..).take_while(|&ahead| matches!(self.kind_ahead(ahead), K::Colon | K::Newline | K::Indent));
+        self.docstring = Some(self.at + opening.count());
         Code { block: block(self), exprs: first..self.tree.exprs.next_idx() }
     }
 
@@ -40,7 +42,9 @@ impl Parser<'_> {
             this.bump();
             let mut block = Vec::new();
             while !this.eat(K::Dedent) && !this.at(K::End) {
-                block.push(this.line());
+                if !(this.docstring == Some(this.at) && this.eat_docstring()) {
+                    block.push(this.line());
+                }
             }
             block
         });
@@ -68,6 +72,9 @@ impl Parser<'_> {
                 self.report(line_end, "expected an indented block after this line; `pass` makes an empty one");
             }
             return self.invalid_block();
+        }
+        if self.docstring == Some(self.at) && self.eat_docstring() {
+            return Vec::new();
         }
         let statement = self.nested(Self::statement);
         let goes_on = matches!(self.kind(), K::Elif | K::Else | K::While);
@@ -235,7 +242,15 @@ impl Parser<'_> {
         let (start, span) = (self.at, self.token().span);
         match self.kind_ahead(1) {
             K::OpenParen | K::OpenBracket | K::Minus | K::PlusPlus | K::MinusMinus => {}
-            K::Name | K::Integer | K::Float | K::Character | K::String | K::Bang | K::Tilde | K::OpenBrace => {
+            K::Name
+            | K::Integer
+            | K::Float
+            | K::Character
+            | K::String
+            | K::FormatString
+            | K::Bang
+            | K::Tilde
+            | K::OpenBrace => {
                 return rule(self);
             }
             word if word.is_reserved_word() && !matches!(word, K::Else | K::Elif) => return rule(self),
