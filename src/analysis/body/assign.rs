@@ -104,9 +104,9 @@ impl Analyser<'_> {
             WrittenChange::Step(_) if ty.is_float() || self.types.is_open(ty) || self.types.pointee(ty).is_some() => {
                 one(TypeId::INT)
             }
-            WrittenChange::Step(op) => self
-                .fail(span, format!("`{0}{0}` takes a number or a pointer, not {1}", op.sign(), self.show(ty)))
-                .into(),
+            WrittenChange::Step(op) => {
+                self.refuse_as_number(ty, span, format!("`{0}{0}` takes a number or a pointer", op.sign())).into()
+            }
         }
     }
 

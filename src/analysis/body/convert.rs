@@ -1,6 +1,7 @@
 //! Implicit conversions and casts.
 
 use super::binder::Parameters;
+use super::str_rules::NO_NUMBER;
 use crate::analysis::analyser::Analyser;
 use crate::analysis::facts::{Callee, Fact, Meaning};
 use crate::analysis::frame::Context;
@@ -102,6 +103,7 @@ impl Analyser<'_> {
                     .into(),
                 "str(",
             ),
+            _ if self.types.is_str(from) && self.types.is_number(to) => error.help(NO_NUMBER),
             _ if self.types.present(from).is_some() && self.types.present(to).is_none() => {
                 self.unless_none(error, &[from])
             }

@@ -1,5 +1,6 @@
 //! Unary, binary and logical operators.
 
+use super::str_rules::NO_NUMBER;
 use crate::analysis::analyser::Analyser;
 use crate::analysis::facts::{Fact, Meaning};
 use crate::analysis::frame::Context;
@@ -172,6 +173,11 @@ impl Analyser<'_> {
             _ if op == BinaryOp::Add && (self.types.is_str(left) || self.types.is_str(right)) => error.help(
                 "`str(...)` makes text of a value. To step through a C string, declare it: `var p: ptr[int8] = ...`",
             ),
+            (Type::Integer(_) | Type::Null, _) | (_, Type::Integer(_) | Type::Null)
+                if op != BinaryOp::Remainder && (self.types.is_str(left) || self.types.is_str(right)) =>
+            {
+                error.help(NO_NUMBER)
+            }
             _ => error,
         };
         self.reject(span, error)

@@ -10,6 +10,10 @@ use crate::modules::library;
 use crate::syntax::ast::{ExprId, ExprKind};
 use crate::types::TypeId;
 
+/// For a `str` that stands where a number or a pointer would do.
+pub const NO_NUMBER: &str = "a `str` is text, and so is `s[i]`: `ord(...)` gives a character's code, and `int(...)` parses. \
+                             For a C string and its bytes, declare `var s: ptr[int8] = ...`";
+
 impl Analyser<'_> {
     /// `to(value)`. `None` if that is an ordinary cast.
     pub fn cast_text(&mut self, to: TypeId, from: TypeId, value: ExprId, span: Span) -> Option<Fact> {
@@ -45,6 +49,11 @@ impl Analyser<'_> {
         self.pass_declared(found, &name, call, Callee::Function(found.1), to)
     }
 
+    /// A `str` takes an index of any integer type, as an array does.
+    pub fn indexes_text(&mut self, object: TypeId, key: ExprId) -> bool {
+        self.types.is_str(object) && self.probe(key).is_some_and(|index| self.types.integer(index.ty).is_some())
+    }
+
     /// In `join(['a', 'b'])` and `join([])`, the items are of type `str`.
     pub fn texts_for_join(&mut self, items: ExprId) {
         let (text, span) = (self.str_type(), self.span(items));
@@ -52,6 +61,12 @@ impl Analyser<'_> {
             let list = self.record_type(list, vec![text], span);
             self.expect(items, list);
         }
+    }
+
+    /// A value of type `ty` breaks `rule`, which asks for some number.
+    pub fn refuse_as_number(&mut self, ty: TypeId, span: Span, rule: String) -> Fact {
+        let error = Diagnostic::error(format!("{rule}, not {}", self.show(ty)));
+        self.reject(span, if self.types.is_str(ty) { error.help(NO_NUMBER) } else { error })
     }
 
     /// `text[key] = value`, and the like.

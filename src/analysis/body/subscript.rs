@@ -34,7 +34,9 @@ impl Analyser<'_> {
         let Some((getter, signature)) = self.protocol(record, Known::GetItem, 1, span, "indexed") else {
             return self.check_only(&[key]);
         };
-        self.expect_key(key, signature.parameters[1]);
+        if !self.indexes_text(object.ty, key) {
+            self.expect_key(key, signature.parameters[1]);
+        }
         self.value_fact(signature.result, Meaning::GetItem(getter))
     }
 

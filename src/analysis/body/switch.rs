@@ -15,7 +15,7 @@ impl<'g> Analyser<'g> {
         let (subject, span) = (self.value(switch.subject, Context::None).ty, self.span(switch.subject));
         let is_suited = matches!(self.types[subject], Type::Integer(_) | Type::Enum(_));
         if !is_suited && !self.types.is_open(subject) {
-            self.error(span, format!("a `switch` takes an integer or an enum, not {}", self.show(subject)));
+            self.refuse_as_number(subject, span, "a `switch` takes an integer or an enum".into());
         }
         let (ty, mut listed) = (if is_suited { subject } else { TypeId::UNKNOWN }, FxHashMap::default());
         let (before, mut after) = (self.frame.flow.clone(), Flow::default());
