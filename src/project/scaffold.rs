@@ -13,15 +13,15 @@ use super::model::Status;
 use crate::cache::Inputs;
 use crate::diagnostic::{Diagnostic, display_path};
 
-const PROGRAM: &str = r#"def add(a: int, b: int) -> int:
-    return a + b
+const PROGRAM: &str = r#"def greeting(name: str) -> str:
+    return f"Hello, {name}!"
 
 def main() -> int:
-    print("Hello, world!")
+    print(greeting("world"))
     return 0
 
-def test_add():
-    assert add(2, 2) == 4
+def test_greeting():
+    assert greeting("you") == "Hello, you!"
 "#;
 
 const LIBRARY: &str = "export def add(a: int, b: int) -> int:
