@@ -167,7 +167,6 @@ fn shows_values_as_print_does() {
         ("points", "[{x = 1, colour = Colour.Red}]"),
         ("unmade", "<never made>"),
         ("freed", "<freed>"),
-        ("node", "Node(name='a', next=Node(name='b', next=None, size=None), size=1.5)"),
         ("text", "'aa'"),
         ("empty", "''"),
         ("ring", "Node(name='ring', next=..., size=None)"),

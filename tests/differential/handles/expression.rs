@@ -213,6 +213,15 @@ impl Generator {
         self.fill(form, types, depth)
     }
 
+    /// Of two values, the second of which may overwrite the first. CPython 3.11 takes no backslash or f-string in braces.
+    fn formatted(&mut self, depth: u32) -> Option<Twin> {
+        let ty = Some(self.some_type()).filter(Type::is_printable)?;
+        let forms = ["cut(f'''{ @ }|{ @ :>3}''')", "f'''{ @ !r:.9}{ cut(@) }'''", "(repr(@)[-9:] + cut(@))"];
+        let form = self.random.choice(forms).unwrap();
+        Some(self.fill(form, &[ty, Type::Str], depth))
+            .filter(|it| it.pyxc.matches("f'''").count() < 2 && !it.pyxc.contains('\\'))
+    }
+
     fn on_text(&mut self, forms: &[&str], depth: u32) -> Twin {
         let form = self.random.choice(forms).unwrap();
         self.fill(form, &vec![Type::Str; form.matches('@').count()], depth)
@@ -230,6 +239,7 @@ impl Generator {
                 let sized = self.place(depth, |it| matches!(it.ty, Str | List(_) | Dict(_) | Set(_)))?.ty;
                 return Some(self.one_of(&[("len(@)", &[sized]), ("((@ + @) & 255)", &[Int, Int])], depth));
             }
+            Str if self.random.u32(..3) == 0 => return self.formatted(depth),
             Str => return Some(self.on_text(&TO_TEXT, depth)),
             List(item) if **item == Str && self.random.bool() => return Some(self.on_text(&TO_WORDS, depth)),
             List(item) if self.random.bool() => {

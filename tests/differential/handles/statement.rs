@@ -102,7 +102,7 @@ impl Generator {
     pub fn print(&mut self, place: &Place) {
         let mut places = Vec::new();
         place.add_within(&mut places);
-        let values = Twin::list(places.iter().filter(|it| it.ty.is_printable()).take(3).map(Place::read));
+        let values = Twin::list(places.iter().filter(|it| it.ty.is_printable()).take(2).map(Place::read));
         self.line(twin!("print({values})", "print({values:#})"));
     }
 

@@ -94,7 +94,6 @@ impl Type {
     pub fn is_printable(&self) -> bool {
         match self {
             Self::Weak | Self::Array(_) => false,
-            Self::Leaf | Self::Pair | Self::Box | Self::Node => false, // FORMS
             Self::Optional(inner) | Self::List(inner) | Self::Dict(inner) | Self::Set(inner) => inner.is_printable(),
             _ => true,
         }
