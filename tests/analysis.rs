@@ -92,6 +92,24 @@ def main():
 }
 
 #[test]
+fn fixes_upgrade_a_released_program() {
+    let main = r#"from stdlib.stdio import printf
+def count(names: List[ptr[int8]]) -> int: return len(names)
+def twice(n: int) -> int: return 2 * n
+def main():
+    var s = "abc", names = ["a", "b"], x = 0
+    var first: int8 = s[0]
+    printf("%% %3d %ld\n", 5000000000, count(names))
+    print(first, twice(x=4), x)
+"#;
+    let project = Project::new(&[("src/main.pyxc", main)]);
+    for _ in 0..4 {
+        apply(&project, &diagnostics(&project)[0]["fixes"][0]);
+    }
+    assert_eq!(project.pyxc(&["run"]).success().stdout, "% 5000000000 2\n97 8 4\n");
+}
+
+#[test]
 fn a_conversion_that_drops_volatile_is_warned_of() {
     let main = "import \"flag.h\"\ndef main():\n    var _kept = addr(flag), _cast = ptr[int32](addr(flag))\n    var _lost: ptr[int32] = addr(flag)\n";
     let project = Project::new(&[("src/flag.h", "static volatile int flag;\n"), ("src/main.pyxc", main)]);

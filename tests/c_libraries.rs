@@ -34,6 +34,20 @@ fn c_and_cpp_call_the_static_and_the_shared_library() {
 }
 
 #[test]
+fn a_library_exports_no_str_parameter_and_no_handle_result() {
+    let project = Project::new(&[
+        ("pyxc.toml", "[project]\nname = \"words\"\nversion = \"1.0.0\"\n[lib]\nkind = [\"static\"]\n"),
+        ("src/more.pyxc", "struct Row:\n    cells: List[int]\nexport def row() -> Row: return Row([1])\n"),
+        ("src/lib.pyxc", "export from more import row\nexport def loud(text: str) -> str: return text.upper()\n"),
+    ]);
+    let refusal = project.build(&[]).exits(1).says("src/lib.pyxc:2").says("take a `ptr[int8]`").says("`strdup`");
+    refusal.says("src/more.pyxc:3").says("cannot let go of the `Row`");
+    let sound = "import more\nexport def size(text: ptr[int8]) -> int: return len(str(text)) + len(row().cells)\n";
+    project.write("src/lib.pyxc", sound);
+    project.build(&[]).success();
+}
+
+#[test]
 fn a_program_cannot_take_a_stale_copy_of_a_global() {
     let project = built();
     project.build(&["--release"]).success();

@@ -60,7 +60,7 @@ fn check(shared: &Project, case: &Path, (mode, options): (&str, &[&str])) {
         let program = scratch.path().join("program");
         command.arg("-o").arg(&program);
         if expectation.errors.is_empty() {
-            run(&mut command).success();
+            expectation.check_warnings(&run(&mut command).success().stderr);
             command = if mode == VALGRIND.0 { shared.valgrind(program) } else { shared.tool(program) };
             command.current_dir(&scratch);
         }

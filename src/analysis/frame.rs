@@ -77,6 +77,10 @@ pub struct Frame<'g> {
     pub flow: Flow,
     /// Each expression that was narrowed, and why.
     pub narrowed: Vec<(ExprId, Narrowing)>,
+    /// Where the pointer of a parameter's text is returned.
+    pub returned_parameters: Vec<(ExprId, LocalId)>,
+    /// The variables that took their types from a literal of text, or of a collection.
+    pub typed_by_literals: Vec<LocalId>,
     /// In text that a mistake in the syntax cut short, where nothing is reported.
     pub is_partial: bool,
 }
@@ -126,6 +130,8 @@ impl<'g> Frame<'g> {
             unreached,
             flow: Flow::start(),
             narrowed,
+            returned_parameters: Vec::new(),
+            typed_by_literals: Vec::new(),
             is_partial: false,
         }
     }

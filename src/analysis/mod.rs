@@ -8,6 +8,7 @@
 
 mod analyser;
 mod body;
+mod c_format;
 mod declarations;
 mod declared;
 mod facts;

@@ -6,6 +6,7 @@
 //!     #! beyond WHY   a note that the tutorial's compiler, the reference, gets the case wrong
 //!     #~ error        at the end of a line: compilation fails, and a diagnostic points at this line
 //!     #~ error: WORD  the same, and the diagnostic contains WORD
+//!     #~ warning: WORD  the program runs, and a warning points at this line and contains WORD
 //!     #~ stops: WORD  the program prints its output, then dies of a signal, naming this line and WORD on stderr
 //!     #~ faults: WORD the same, but an optimised program need not name the line
 
@@ -21,6 +22,7 @@ pub struct Expectation {
     stdin: String,
     status: i32,
     pub errors: Vec<Mark>,
+    warnings: Vec<Mark>,
     stops: Vec<Mark>,
     faults: Vec<Mark>,
     pub is_optimized: bool,
@@ -76,10 +78,17 @@ impl Expectation {
             stdin: marked("#<"),
             status: marked("#! exit").trim().parse().unwrap_or(0),
             errors: marks(case, "#~ error"),
+            warnings: marks(case, "#~ warning"),
             stops: marks(case, "#~ stops"),
             faults: marks(case, "#~ faults"),
             is_optimized: false,
         }
+    }
+
+    /// `stderr` is the compiler's.
+    #[track_caller]
+    pub fn check_warnings(&self, stderr: &str) {
+        assert_mentions(stderr, &self.warnings, true);
     }
 
     /// Runs the program, or for a case with errors, the compiler.

@@ -13,7 +13,7 @@ use crate::analysis::facts::{Arguments, Call, Callee, DefaultValue, Fact, Meanin
 use crate::analysis::frame::Context;
 use crate::analysis::known::Known;
 use crate::diagnostic::{Diagnostic, Span, counted};
-use crate::modules::Def;
+use crate::modules::{Def, library};
 use crate::syntax::ast::{ExprId, ExprKind};
 use crate::types::{Signature, TypeId};
 
@@ -45,6 +45,9 @@ impl Analyser<'_> {
         let mut defaults = Vec::new();
         if binding.mismatches.is_empty() {
             self.expect_arguments(&signature, name, given, &binding.arguments);
+            if def.module == library::COLLECTIONS {
+                self.check_stored_arguments(name, &binding.arguments, &signature.parameters[given..]);
+            }
             for at in binding.left_out(signature.parameters.len() - given) {
                 let Some(value) = self.default_of(def, function, at, call.span) else { continue };
                 if let DefaultValue::Computed(computer) = value {

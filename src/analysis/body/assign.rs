@@ -72,7 +72,7 @@ impl Analyser<'_> {
         let ty = self.assignable(place, target_span).ty;
         let meaning = match change {
             WrittenChange::Set(value) => {
-                self.expect(value, ty);
+                self.expect_kept(value, ty);
                 self.note_assignment(target, value);
                 Meaning::Plain
             }
@@ -130,10 +130,16 @@ impl Analyser<'_> {
         span: Span,
     ) -> Option<Fact> {
         let (setter, signature) = self.protocol(record, Known::SetItem, 2, span, "assigned to by index")?;
+        let written_key = key;
         let (key, ty) = (self.expect_key(key, signature.parameters[1]), self.types.of_value(signature.parameters[2]));
         self.frame.facts.set(item, Fact::value(ty, Meaning::SetItem(setter)));
         let op = match change {
-            WrittenChange::Set(value) => return Some(Fact::value(self.expect(value, ty).ty, Meaning::Plain)),
+            WrittenChange::Set(value) => {
+                if self.types.is_library(record) {
+                    self.check_collected(written_key, key.ty);
+                }
+                return Some(Fact::value(self.expect_kept(value, ty).ty, Meaning::Plain));
+            }
             WrittenChange::Combine(op, _) | WrittenChange::Step(op) => op,
         };
         let (getter, signature) = self.protocol(record, Known::GetItem, 1, span, "indexed")?;

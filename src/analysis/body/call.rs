@@ -40,7 +40,9 @@ impl<'g> Analyser<'g> {
             (None, ExprKind::Member(object, name)) => (self.call_member(head, object, name, call), name),
             _ => (None, self.span(callee)),
         };
-        direct.unwrap_or_else(|| self.call_pointer(callee, self.text(name), call))
+        let fact = direct.unwrap_or_else(|| self.call_pointer(callee, self.text(name), call));
+        self.check_c_call(fact, span);
+        fact
     }
 
     /// `None` if the callee is an ordinary expression, as a variable's name is.

@@ -183,7 +183,10 @@ impl Analyser<'_> {
         for entry in entries {
             match entry {
                 LiteralEntry::Given(item, value) => {
-                    [item].into_iter().chain(value).zip(&arguments).for_each(|(part, &ty)| _ = self.expect(part, ty));
+                    for (part, &ty) in [item].into_iter().chain(value).zip(&arguments) {
+                        let converted = self.expect(part, ty);
+                        self.check_collected(part, converted.ty);
+                    }
                 }
                 LiteralEntry::Spread(items, ty, span) => {
                     let spread = self.known_method(record, Known::Spread, &[ty], span);

@@ -1,13 +1,12 @@
 //! Implicit conversions and casts.
 
 use super::binder::Parameters;
-use super::str_rules::NO_NUMBER;
 use crate::analysis::analyser::Analyser;
 use crate::analysis::facts::{Callee, Fact, Meaning};
 use crate::analysis::frame::Context;
 use crate::analysis::known::Known;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::syntax::ast::ExprId;
+use crate::syntax::ast::{ExprId, ExprKind};
 use crate::types::{Type, TypeId, fold};
 
 impl Analyser<'_> {
@@ -78,6 +77,7 @@ impl Analyser<'_> {
         } else if self.converts(from, to) {
             self.warn_of_lost_access(from, to, span);
             self.prepare_conversion(fact, to, span);
+            expr.into_iter().for_each(|expr| self.check_new_pointer(expr, to));
             return self.converted(fact, to);
         }
         let (wanted, found) = self.show_both(to, original.ty);
@@ -103,7 +103,11 @@ impl Analyser<'_> {
                     .into(),
                 "str(",
             ),
-            _ if self.types.is_str(from) && self.types.is_number(to) => error.help(NO_NUMBER),
+            _ if self.types.is_str(from) && self.types.is_number(to) => {
+                // A whole `str` is more likely meant to be parsed.
+                self.as_c_string(error, expr.filter(|&it| matches!(self.nodes()[it].kind, ExprKind::Index(..))))
+            }
+            _ if self.differs_in_text(from, to) => self.as_c_strings(error, expr, to),
             _ if self.types.present(from).is_some() && self.types.present(to).is_none() => {
                 self.unless_none(error, &[from])
             }
@@ -195,6 +199,9 @@ impl Analyser<'_> {
             return self.reject(span, self.unless_none(error, &[original.ty]));
         }
         self.prepare_conversion(fact, to, span);
+        if fact.ty != to {
+            self.check_new_pointer(written[0], to);
+        }
         match self.converted(fact, to) {
             Fact { meaning: Meaning::Plain, .. } => {
                 self.frame.has_suspect_constant |= fact.constant().is_some();

@@ -41,6 +41,7 @@ impl<'g> Analyser<'g> {
             if this.block(&code.block) && signature.result != TypeId::NONE && !is_header_lost {
                 this.can_reach_its_end(def, &code.block);
             }
+            this.check_returned_parameters();
             this.warn_of_unused_variables(signature.parameters.len());
         });
         self.keep_body(function, def, &code.block, frame, [decl.span, decl.name]);
@@ -103,7 +104,7 @@ impl<'g> Analyser<'g> {
         let fact = self.place_fact(self.declared.globals[global].ty, Meaning::Global(global), Access::Plain);
         self.frame.facts.set(binding.pattern, fact);
         if let (Some(_), Some(value)) = (binding.ty, binding.value) {
-            self.expect(value, fact.ty);
+            self.expect_kept(value, fact.ty);
         }
         Some(TopLevel::Global(global, binding))
     }

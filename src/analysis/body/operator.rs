@@ -1,6 +1,5 @@
 //! Unary, binary and logical operators.
 
-use super::str_rules::NO_NUMBER;
 use crate::analysis::analyser::Analyser;
 use crate::analysis::facts::{Fact, Meaning};
 use crate::analysis::frame::Context;
@@ -115,7 +114,7 @@ impl Analyser<'_> {
         let is_optional = is_equality && left.fact.ty == right.fact.ty && (may_be_none(&left) || may_be_none(&right));
         if is_special(&left) || is_special(&right) || is_optional {
             let fact = self.overloaded(op, left, right, span);
-            return fact.unwrap_or_else(|| self.unsuited(op, left.fact.ty, right.fact.ty, span));
+            return fact.unwrap_or_else(|| self.not_overloaded(op, left, right, span));
         }
         let [left, right] = if op.is_shift() { [left.fact, right.fact] } else { self.reconcile(left, right) };
         let types = &self.types;
@@ -151,9 +150,26 @@ impl Analyser<'_> {
         }
     }
 
-    fn unsuited(&mut self, op: BinaryOp, left: TypeId, right: TypeId, span: Span) -> Fact {
+    fn not_overloaded(&mut self, op: BinaryOp, left: Operand, right: Operand, span: Span) -> Fact {
+        let (text, other) = if self.types.is_str(left.fact.ty) { (left, right.fact.ty) } else { (right, left.fact.ty) };
+        let is_item = text.expr.is_some_and(|expr| matches!(self.nodes()[expr].kind, ExprKind::Index(..)));
+        // `s + n` and `s % n` may as well be meant to make text.
+        let is_of_c = is_item || !matches!(op, BinaryOp::Add | BinaryOp::Remainder);
+        let is_number =
+            self.types.integer(other).is_some() || other == TypeId::NULL || is_item && other == text.fact.ty;
+        if !(self.types.is_str(text.fact.ty) && is_of_c && is_number) {
+            return self.unsuited(op, left.fact.ty, right.fact.ty, span);
+        }
+        self.reject(span, self.as_c_string(self.cannot_take(op, left.fact.ty, right.fact.ty), text.expr))
+    }
+
+    fn cannot_take(&self, op: BinaryOp, left: TypeId, right: TypeId) -> Diagnostic {
         let (one, other) = self.show_both(left, right);
-        let error = Diagnostic::error(format!("`{}` cannot take {one} and {other}", op.sign()));
+        Diagnostic::error(format!("`{}` cannot take {one} and {other}", op.sign()))
+    }
+
+    fn unsuited(&mut self, op: BinaryOp, left: TypeId, right: TypeId, span: Span) -> Fact {
+        let error = self.cannot_take(op, left, right);
         let is_bitwise = matches!(op, BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor);
         let error = match (&self.types[left], &self.types[right]) {
             (Type::Integer(_), Type::Integer(_)) => {
@@ -173,11 +189,6 @@ impl Analyser<'_> {
             _ if op == BinaryOp::Add && (self.types.is_str(left) || self.types.is_str(right)) => error.help(
                 "`str(...)` makes text of a value. To step through a C string, declare it: `var p: ptr[int8] = ...`",
             ),
-            (Type::Integer(_) | Type::Null, _) | (_, Type::Integer(_) | Type::Null)
-                if op != BinaryOp::Remainder && (self.types.is_str(left) || self.types.is_str(right)) =>
-            {
-                error.help(NO_NUMBER)
-            }
             _ => error,
         };
         self.reject(span, error)
@@ -235,6 +246,7 @@ impl Analyser<'_> {
             }
             _ => arm,
         });
+        let written = arms;
         let arms @ [Fact { ty: one, .. }, Fact { ty: other, .. }] = self.reconcile(then, otherwise);
         if condition.ty != TypeId::BOOL || one != other && (self.types.is_open(one) || self.types.is_open(other)) {
             return Fact::UNKNOWN;
@@ -249,6 +261,9 @@ impl Analyser<'_> {
         };
         if [then.ty, otherwise.ty].iter().any(|&arm| arm != ty && self.types.is_str(arm)) {
             self.need(Known::BytesOf, span);
+        }
+        for (_, written) in [then, otherwise].into_iter().zip(written).filter(|(arm, _)| arm.ty != ty) {
+            self.check_new_pointer(written, ty);
         }
         let fact = match condition.constant().filter(|_| self.types.present(ty).is_none()) {
             Some(is_true) => self.converted(if is_true != 0 { then } else { otherwise }, ty),

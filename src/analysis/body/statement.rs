@@ -103,13 +103,18 @@ impl<'g> Analyser<'g> {
     pub fn variable(&mut self, binding: Binding) -> Fact {
         let ty = binding.ty.map(|ty| self.resolve_sized(ty));
         let value = binding.value.map(|value| match ty {
-            Some(ty) => self.expect(value, ty),
+            Some(ty) => self.expect_kept(value, ty),
             None => self.inferred(value),
         });
         let ty = ty.or(value.map(|value| value.ty)).unwrap_or(TypeId::UNKNOWN);
         self.stack_extent(ty, self.span(binding.pattern));
         let fact =
             self.capture(binding.pattern, ty, self.span(binding.value.or(binding.ty).unwrap_or(binding.pattern)).end);
+        if let (None, Some(value), Meaning::Local(local)) = (binding.ty, binding.value, fact.meaning)
+            && matches!(self.nodes()[value].kind, ExprKind::String(_) | ExprKind::Brackets(_) | ExprKind::Braces(_))
+        {
+            self.frame.typed_by_literals.push(local);
+        }
         binding.value.into_iter().for_each(|value| self.note_assignment(binding.pattern, value));
         fact
     }
@@ -133,7 +138,10 @@ impl<'g> Analyser<'g> {
                 let error = Diagnostic::error("`None` does not say what else the variable may hold");
                 self.reject(self.span(expr), error.help("give it a type, as in `var x: int | None = None`"))
             }
-            fact => fact,
+            fact => {
+                self.check_kept(expr, fact.ty);
+                fact
+            }
         }
     }
 
@@ -156,7 +164,10 @@ impl<'g> Analyser<'g> {
                 let message = format!("`{}` has no result, so its `return` takes no value", self.name_of(def));
                 self.report(self.span(value), Diagnostic::error(message).help("a result type is written after `->`"));
             }
-            (Some(value), _) => _ = self.expect(value, result),
+            (Some(value), _) => {
+                let returned = self.expect(value, result);
+                self.check_returned(value, returned.ty);
+            }
             (None, _)
                 if result == TypeId::NONE || self.types.is_open(result) || self.types.present(result).is_some() => {}
             (None, _) => self.error(keyword, format!("this `return` needs a value of type {}", self.show(result))),

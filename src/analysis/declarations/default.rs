@@ -56,7 +56,10 @@ impl Analyser<'_> {
         let ty = self.declared.functions[function].signature.parameters[at + usize::from(decl.is_method())];
         let (_, frame) = self.in_frame(env, |this| {
             this.frame.role = Role::Default(def);
-            this.expect(default.value, ty)
+            let converted = this.expect(default.value, ty);
+            if this.settled(default.value).is_some_and(|fact| !this.types.is_str(fact.ty)) {
+                this.check_kept(default.value, converted.ty);
+            }
         });
         let fact = frame.facts.get(default.value)?;
         if matches!(fact.meaning, Meaning::Constant(_) | Meaning::Text(_)) {

@@ -4,9 +4,9 @@ use compact_str::CompactString;
 
 use super::resolve::Head;
 use crate::analysis::analyser::Analyser;
-use crate::analysis::declared::Offer;
+use crate::analysis::declared::{FunctionId, Offer};
 use crate::analysis::options::Aliases;
-use crate::diagnostic::Span;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::modules::{Def, LookupScope, Namespace, library};
 use crate::syntax::ast::DeclKind;
 
@@ -39,6 +39,40 @@ impl Analyser<'_> {
                 }
             }
         }
+        if aliases.library.is_some() {
+            for (_, offer) in self.declared.offers.clone() {
+                if let Offer::Function(function) = offer {
+                    self.check_library_export(function);
+                }
+            }
+        }
+    }
+
+    /// C can neither make a `str` nor let go of a handle.
+    fn check_library_export(&mut self, function: FunctionId) -> Option<()> {
+        let (def, signature) =
+            (self.declared.functions[function].origin.def()?, self.declared.functions[function].signature.clone());
+        let (name, header) = (self.name_of(def), &self.decl(def).function()?.header);
+        self.within(self.env_of(def), |this| {
+            let is_text = |this: &Self, ty| this.types.is_str(this.types.present(ty).unwrap_or(ty));
+            for (parameter, &ty) in header.parameters.iter().zip(&signature.parameters) {
+                if is_text(this, ty) {
+                    let error = Diagnostic::error(format!("a library cannot export `{name}`, since C has no `str` to pass"));
+                    let help = format!("take a `ptr[int8]`, and copy it with `str({})`", this.text(parameter.name));
+                    this.report(this.span(parameter.ty), error.help(help));
+                }
+            }
+            if let Some(result) = header.result.filter(|_| this.types.holds_handles(signature.result)) {
+                let shown = this.show(signature.result);
+                let error = format!("a library cannot export `{name}`, since C cannot let go of the {shown} that it returns");
+                let help = match is_text(this, signature.result) {
+                    true => "return a `ptr[int8]` from `strdup`, or fill a buffer that the caller passes",
+                    false => "return a `ptr` to a struct from `calloc` that holds it, or fill a buffer that the caller passes",
+                };
+                this.report(this.span(result), Diagnostic::error(error).help(help));
+            }
+        });
+        Some(())
     }
 
     fn offer(&mut self, name: CompactString, def: Def, has_functions: bool) {
