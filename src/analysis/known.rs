@@ -47,7 +47,7 @@ named! {
         Ord "ord" Chr "chr" Parse "parse" ParseInBase "parse_in_base"
 
         Init "__init__" Len "__len__" Contains "__contains__" GetItem "__getitem__" SetItem "__setitem__" Ref "__ref__"
-        Slice "__slice__" Iter "__iter__" Next "__next__" Del "__del__" Format "__format__" Visit "__visit__"
+        Slice "__slice__" Iter "__iter__" Walk "__walk__" Next "__next__" Del "__del__" Format "__format__" Visit "__visit__"
         Equal "__eq__" Less "__lt__" Plus "__add__" Minus "__sub__" Times "__mul__" Over "__truediv__" Modulo "__mod__"
         ReflectedPlus "__radd__" ReflectedMinus "__rsub__" ReflectedTimes "__rmul__" ReflectedOver "__rtruediv__"
         ReflectedModulo "__rmod__"

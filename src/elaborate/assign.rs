@@ -35,7 +35,7 @@ impl Elaborator<'_> {
         let mut steps = Vec::new();
         let may_move = fact.is_stored && self.calls > calls;
         if let Change::Combine { op, meaning: meaning @ Meaning::Overloaded { .. }, .. } = change {
-            return self.combine(target, op, meaning, right);
+            return self.combine(target, op, meaning, right, self.calls > calls);
         }
         // As in Python, which object is meant is settled only once the value is known.
         let is_early =
@@ -88,7 +88,7 @@ impl Elaborator<'_> {
     }
 
     /// `op=` through a method.
-    fn combine(&mut self, target: ExprId, op: BinaryOp, meaning: Meaning, right: NodeId) -> NodeId {
+    fn combine(&mut self, target: ExprId, op: BinaryOp, meaning: Meaning, right: NodeId, has_calls: bool) -> NodeId {
         let mut steps = Vec::new();
         let place = if self.fact(target).is_stored {
             self.lasting(target, &mut steps).place
@@ -96,11 +96,10 @@ impl Elaborator<'_> {
             let place = self.expr(target);
             self.pinned(place, &mut steps)
         };
-        let old = self.remember(place, &mut steps);
-        if op == BinaryOp::Add && [old, right].iter().all(|&side| self.types.is_str(self.ty(side))) {
-            let more = self.remember(right, &mut steps);
-            return self.append_text(place, old, more, steps);
+        if op == BinaryOp::Add && [place, right].iter().all(|&side| self.types.is_str(self.ty(side))) {
+            return self.append_text(place, right, has_calls, steps);
         }
+        let old = self.remember(place, &mut steps);
         let new = self.operate(op, old, right, meaning);
         let new = self.convert(new, self.ty(place));
         let new = self.remember(new, &mut steps);

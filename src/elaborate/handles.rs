@@ -114,20 +114,22 @@ impl Elaborator<'_> {
         self.after(steps, answer)
     }
 
-    /// `place += more`, on text. The place lets go first, so that text which nothing else holds can grow where it is.
-    /// `text` is a temporary with what the place held before `more` was evaluated.
-    pub fn append_text(&mut self, place: NodeId, text: NodeId, more: NodeId, mut steps: Vec<NodeId>) -> NodeId {
-        let ty = self.ty(place);
-        // An optional must not be `None` in between.
-        let empty = self.node(
-            if let NodeKind::Present(_) = self.kind(place) { NodeKind::Text([].into()) } else { NodeKind::Constant(0) },
-            ty,
-        );
-        steps.push(self.assign(place, empty));
-        let pointer = self.address_of(text);
+    /// `place += more`, on text. What nothing but the place holds can grow where it is.
+    pub fn append_text(&mut self, place: NodeId, more: NodeId, has_calls: bool, mut steps: Vec<NodeId>) -> NodeId {
+        // The old value is read first, and a call may assign another.
+        let old = has_calls.then(|| self.remember(place, &mut steps));
+        let (more, text) = (self.remember(more, &mut steps), self.temporary(self.ty(place)));
+        if let Some(old) = old {
+            steps.push(self.assign(place, old));
+            let nothing = self.zero(self.ty(old));
+            steps.push(self.assign(old, nothing));
+        }
+        let (moved, pointer) = (self.adopt(place), self.address_of(text));
+        steps.push(self.initialise(text, moved));
         steps.push(self.call_function(self.declared.helpers[&Known::AppendText], &[pointer, more]));
-        let store = self.assign(place, text);
-        self.sequence(steps, store)
+        let moved = self.adopt(text);
+        steps.push(self.initialise(place, moved));
+        self.sequence(steps, place)
     }
 
     /// One that is no constant. `stdlib/intrinsics.pyxc` says what each does.

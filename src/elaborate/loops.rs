@@ -84,7 +84,16 @@ impl Elaborator<'_> {
             let counting = self.count(start, length, false, setup);
             return Iteration { item: self.element(base, counting.item), ..counting };
         }
-        let iterator = self.call_method(self.implicit(items, Known::Iter), items, Operands::default(), false);
+        let start = self.implicit(items, Known::Iter);
+        let iterator = if self.declared.functions[start].known == Some(Known::Walk) {
+            let subject = self.expr(items);
+            let subject = if self.types.pointee(fact.ty).is_some() { self.dereference(subject) } else { subject };
+            let subject = self.remember(subject, &mut setup);
+            let receiver = self.receiver(subject);
+            self.invoke(start, receiver, &[])
+        } else {
+            self.call_method(start, items, Operands::default(), false)
+        };
         let (iterator, next) = (self.remember(iterator, &mut setup), self.implicit(items, Known::Next));
         let element = self.types.pointee(self.declared.functions[next].signature.parameters[1]);
         let (receiver, item) = (self.receiver(iterator), self.temporary(element.expect("`__next__` takes a pointer")));

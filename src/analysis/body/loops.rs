@@ -126,7 +126,10 @@ impl<'g> Analyser<'g> {
             return Some(self.types.of_value(element));
         }
         let record = self.receiver(items, span, "looped over")?;
-        let (start, signature) = self.protocol(record, Known::Iter, 0, span, "looped over")?;
+        // The library's collections have an iterator that leaves it to the loop to keep them alive.
+        let has_walk = self.types.is_library(record) && self.has_method(record, Known::Walk.name(), span);
+        let (start, signature) =
+            self.protocol(record, if has_walk { Known::Walk } else { Known::Iter }, 0, span, "looped over")?;
         let record = self.record_to_call(signature.result, span, "used as an iterator")?;
         let (next, signature) = self.protocol(record, Known::Next, 1, span, "used as an iterator")?;
         let [out, result] = [signature.parameters[1], signature.result];

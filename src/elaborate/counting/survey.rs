@@ -40,9 +40,9 @@ pub enum Danger {
 }
 
 /// The methods that let go of nothing, and that run the program's code only to compare keys.
-const READERS: [Known; 14] = {
+const READERS: [Known; 15] = {
     use Known::*;
-    [Len, Iter, Next, Append, Changes, Unchanged, Keys, Values, Items, Ref, GetItem, Get, GetOr, Init]
+    [Len, Iter, Walk, Next, Append, Changes, Unchanged, Keys, Values, Items, Ref, GetItem, Get, GetOr, Init]
 };
 
 impl Survey {
