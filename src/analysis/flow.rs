@@ -5,14 +5,14 @@ use smallvec::SmallVec;
 use super::declared::GlobalId;
 use super::facts::LocalId;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Root {
     Local(LocalId),
     Global(GlobalId),
 }
 
 /// A variable, or a chain of fields that starts at one.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FieldPath {
     pub root: Root,
     pub fields: SmallVec<u32, 2>,
@@ -25,7 +25,7 @@ pub struct Narrowing {
     pub since: u32,
 }
 
-/// The default is that of a point which nothing reaches.
+/// Sorted by chain. The default is that of a point which nothing reaches.
 #[derive(Clone, Default)]
 pub struct Flow(Option<Vec<Narrowing>>);
 
@@ -40,7 +40,8 @@ impl Flow {
     }
 
     pub fn find(&self, chain: &FieldPath) -> Option<&Narrowing> {
-        self.narrowings().iter().find(|it| it.chain == *chain)
+        let known = self.narrowings();
+        known.binary_search_by(|it| it.chain.cmp(chain)).ok().map(|at| &known[at])
     }
 
     /// Whether control may come here with the optional being `None`.
@@ -50,8 +51,22 @@ impl Flow {
 
     pub fn add(&mut self, chain: FieldPath, since: u32) {
         let known = self.0.get_or_insert_default();
-        known.retain(|it| it.chain != chain);
-        known.push(Narrowing { chain, since });
+        match known.binary_search_by(|it| it.chain.cmp(&chain)) {
+            Ok(at) => known[at].since = since,
+            Err(at) => known.insert(at, Narrowing { chain, since }),
+        }
+    }
+
+    /// With all that `more` knows too.
+    pub fn and(mut self, more: Self) -> Self {
+        let Some(more) = more.0 else { return Self::default() };
+        more.into_iter().for_each(|it| self.add(it.chain, it.since));
+        self
+    }
+
+    /// Whether control comes here, with nothing known.
+    pub fn is_blank(&self) -> bool {
+        self.0.as_ref().is_some_and(Vec::is_empty)
     }
 
     /// Drops all that is known of `chain` and of its fields.

@@ -101,42 +101,36 @@ impl Analyser<'_> {
         if !self.types.has_optionals {
             return self.frame.flow.clone();
         }
-        let (if_true, if_false) = self.outcomes(condition, self.frame.flow.clone());
-        let (taken, other) = if value { (if_true, if_false) } else { (if_false, if_true) };
-        self.frame.flow = taken;
-        other
+        let (taken, other) = self.outcomes(condition, value);
+        let flow = std::mem::take(&mut self.frame.flow);
+        self.frame.flow = flow.clone().and(taken);
+        flow.and(other)
     }
 
-    /// What `flow` becomes if the condition is true, and if it is false.
-    fn outcomes(&self, condition: ExprId, flow: Flow) -> (Flow, Flow) {
-        let (nodes, within) = (self.nodes(), |part, flow| with_stack(|| self.outcomes(part, flow)));
+    /// What a condition tells if it has this value, and what if it has the other.
+    fn outcomes(&self, condition: ExprId, value: bool) -> (Flow, Flow) {
+        let (nodes, within) = (self.nodes(), |part, value| with_stack(|| self.outcomes(part, value)));
+        let ordered = |is_so: bool, if_so, if_not| if is_so == value { (if_so, if_not) } else { (if_not, if_so) };
         let (left, right, asks_same) = match nodes[condition].kind {
-            ExprKind::Bool(true) => return (flow, Flow::default()),
-            ExprKind::Bool(false) => return (Flow::default(), flow),
-            ExprKind::Parenthesized(inner) => return within(inner, flow),
-            ExprKind::Unary(UnaryOp::Not, inner) => {
-                let (if_true, if_false) = within(inner, flow);
-                return (if_false, if_true);
-            }
-            ExprKind::And(left, right) => {
-                let (if_true, mut if_false) = within(left, flow);
-                let (if_both, if_only_left) = within(right, if_true);
-                if_false.join(if_only_left);
-                return (if_both, if_false);
-            }
-            ExprKind::Or(left, right) => {
-                let (mut if_true, if_false) = within(left, flow);
-                let (if_only_right, if_neither) = within(right, if_false);
-                if_true.join(if_only_right);
-                return (if_true, if_neither);
+            ExprKind::Bool(written) => return ordered(written, Flow::start(), Flow::default()),
+            ExprKind::Parenthesized(inner) => return within(inner, value),
+            ExprKind::Unary(UnaryOp::Not, inner) => return within(inner, !value),
+            kind @ (ExprKind::And(left, right) | ExprKind::Or(left, right)) => {
+                // The value with which the left side leaves the answer to the right one.
+                let goes_on = matches!(kind, ExprKind::And(..));
+                let ((left_so, mut not_both), (right_so, right_not)) = (within(left, goes_on), within(right, goes_on));
+                if !not_both.is_blank() {
+                    not_both.join(left_so.clone().and(right_not));
+                }
+                return ordered(goes_on, left_so.and(right_so), not_both);
             }
             ExprKind::Is { left, right, negated } => (left, right, !negated),
             ExprKind::Binary(op @ (BinaryOp::Equal | BinaryOp::NotEqual), left, right) => {
                 (left, right, op == BinaryOp::Equal)
             }
-            _ => return (flow.clone(), flow),
+            _ => return (Flow::start(), Flow::start()),
         };
-        let (mut if_true, mut if_false) = (flow.clone(), flow);
+        let (mut if_true, mut if_false) = (Flow::start(), Flow::start());
         for (side, other) in [(left, right), (right, left)] {
             let is_optional = |expr| self.frame.facts.get(expr).is_some_and(|it| self.types.present(it.ty).is_some());
             if let Some(chain) = self.chain_of(side).filter(|_| is_optional(side) && !is_optional(other)) {
@@ -144,7 +138,7 @@ impl Analyser<'_> {
                 informed.add(chain, self.span(condition).end);
             }
         }
-        (if_true, if_false)
+        ordered(true, if_true, if_false)
     }
 
     /// A loop was analysed as if each round began as the first does. `again` is how the later ones begin.

@@ -254,7 +254,7 @@ impl Analyser<'_> {
         // Arrays decay only if the arms do not agree as they are, or a pointer is wanted.
         let wanted = if let Context::Type(ty) = context { self.types.pointee(ty) } else { None };
         let [then, otherwise] =
-            arms.map(|arm| if one == other && wanted.is_none() { arm } else { self.decay(arm, span) });
+            arms.map(|arm| if (one == other || is_optional) && wanted.is_none() { arm } else { self.decay(arm, span) });
         let Some(ty) = self.joined(then.ty, otherwise.ty) else {
             let (one, other) = self.show_both(one, other);
             return self.fail(span, format!("the arms of this conditional have no common type: {one} and {other}"));
