@@ -143,7 +143,9 @@ impl Analyser<'_> {
             }
             Mismatch::Repeated(written, at) => {
                 let message = format!("the parameter `{}` of `{name}` is given twice", self.parameter_name(def, at));
-                (self.span(written), Diagnostic::error(message))
+                let (error, label) = (Diagnostic::error(message), nodes.label(written).unwrap_or_default());
+                let may_assign = call.arguments.len() <= count && self.is_variable(label);
+                (self.span(written), if may_assign { self.how_to_assign(error, written) } else { error })
             }
             Mismatch::AfterNamed(written) => {
                 let mut error = Diagnostic::error("an argument without a name cannot follow one with a name");
