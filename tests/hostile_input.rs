@@ -7,7 +7,7 @@ mod support;
 use std::path::PathBuf;
 
 use fastrand::Rng;
-use support::{Project, Run, fixture, run};
+use support::{setting, Project, Run, fixture, run};
 
 /// Under a cap on memory and processor time, which ends it by a signal.
 fn capped(project: &Project, arguments: &[&str]) -> Run {
@@ -112,10 +112,6 @@ fn ten_thousand_errors_are_all_reported() {
         let failed = compile(&source).exits(1).says("10000 errors");
         assert!(failed.stderr.lines().all(|line| line.len() < 300));
     }
-}
-
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }
 
 /// Drops, repeats or swaps words and lines, mostly in ways that still parse, and now and then spoils a byte.

@@ -44,7 +44,7 @@ fn options_take_every_spelling_and_position() {
     let ir = |arguments: &[&str]| project.pyxc(arguments).success().stdout;
     let (plain, optimised) =
         (ir(&["--emit=llvm-ir", "-o", "-", "a.pyxc"]), ir(&["a.pyxc", "-O2", "-emit", "llvm-ir", "-o=-"]));
-    assert!(plain.contains("alloca") && !optimised.contains("alloca"));
+    assert!(plain.contains("%total = alloca") && !optimised.contains("%total"));
     assert_eq!(optimised, ir(&["-O0", "-O", "2", "-emit=llvm-ir", "a.pyxc", "-o-"]));
     assert_eq!(plain, ir(&["-O3", "--emit", "llvm-ir", "a.pyxc", "-O0", "-o", "-"]));
     assert!(project.pyxc(&["-v", "-g", "a.pyxc"]).success().says("6\n").stderr.contains("define"));

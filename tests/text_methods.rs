@@ -6,11 +6,7 @@ mod support;
 
 use std::fs::File;
 
-use support::{Project, run};
-
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}
+use support::{setting, Project, run};
 
 /// `command` runs the program. It gets one in `fraction` of the cases, which `choice` is passed on to.
 fn compare(level: &str, command: &[&str], fraction: u64, choice: &[&str]) {

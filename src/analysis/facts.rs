@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::declared::{FunctionId, GlobalId, TextId};
-use super::format_spec::{FormatSpec, Subject};
+use super::format_spec::{FormatSpec, Formatted};
 use super::known::{Intrinsic, Known};
 use crate::c_headers::declaration::Access;
 use crate::diagnostic::{Source, Span};
@@ -191,7 +191,7 @@ pub enum Specification {
     None,
     Parsed(FormatSpec),
     /// It has fields of its own, so it is read at run time.
-    Late(Subject),
+    Late(Formatted),
     /// For a class's `__format__`.
     Text,
 }

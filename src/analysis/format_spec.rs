@@ -2,9 +2,9 @@
 //!
 //! `stdlib/specs.pyxc` has the same rules for those that are known only at run time.
 
-/// What a specification is applied to. The library's `Subject` has the same order.
+/// What a specification is applied to. The library's `Formatted` has the same order.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Subject {
+pub enum Formatted {
     Text,
     Integer,
     Float,
@@ -29,7 +29,7 @@ const UNDERSCORES: u8 = 8;
 
 const ALIGNS: &str = "<>^=";
 
-impl Subject {
+impl Formatted {
     fn letters(self) -> &'static str {
         match self {
             Self::Text => "s",
@@ -62,7 +62,7 @@ fn take_number(rest: &mut &str) -> Result<Option<i32>, String> {
 
 impl FormatSpec {
     /// The error is the reason for which it does not suit.
-    pub fn parse(mut text: &str, subject: Subject) -> Result<Self, String> {
+    pub fn parse(mut text: &str, subject: Formatted) -> Result<Self, String> {
         let rest = &mut text;
         let fill = rest.chars().next().filter(|fill| rest[fill.len_utf8()..].starts_with(|it| ALIGNS.contains(it)));
         *rest = &rest[fill.map_or(0, char::len_utf8)..];
@@ -80,17 +80,17 @@ impl FormatSpec {
             Ok(letter) => subject.check_letter(letter).map(|()| letter)?,
             Err(_) => return Err("the form is `[[fill]align][sign][z][#][0][width][,][.precision][type]`".into()),
         };
-        let align = align.or((has_zero && subject != Subject::Text).then_some('=')).unwrap_or('\0');
+        let align = align.or((has_zero && subject != Formatted::Text).then_some('=')).unwrap_or('\0');
         let fill = fill.unwrap_or(if has_zero { '0' } else { ' ' });
         let spec = Self { fill, width, precision, align, sign: sign.unwrap_or('\0'), flags, letter };
         spec.conflict(subject).map_or(Ok(spec), |reason| Err(reason.into()))
     }
 
-    fn conflict(&self, subject: Subject) -> Option<&'static str> {
-        let is_whole = subject == Subject::Integer && !"eEfFgG%".contains(self.letter);
+    fn conflict(&self, subject: Formatted) -> Option<&'static str> {
+        let is_whole = subject == Formatted::Integer && !"eEfFgG%".contains(self.letter);
         let has = |flags: u8| self.flags & flags != 0;
         Some(match self.letter {
-            _ if subject == Subject::Text && (self.sign != '\0' || self.flags != 0 || self.align == '=') => {
+            _ if subject == Formatted::Text && (self.sign != '\0' || self.flags != 0 || self.align == '=') => {
                 "a sign, `=`, `z`, `#`, `,` and `_` are for numbers"
             }
             _ if is_whole && self.precision.is_some() => "a precision needs a float's format, such as `f`",

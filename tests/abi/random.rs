@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 
-use crate::support::{Project, run};
+use crate::support::{setting, Project, run};
 
 const RECORDS_PER_PROGRAM: usize = 60;
 const INTEGERS: [(&str, u32); 5] = [("char", 8), ("unsigned char", 8), ("short", 16), ("int", 32), ("long", 64)];
@@ -168,10 +168,6 @@ impl Program {
             .unwrap();
         writeln!(self.calls, "    try_{name}()\n    relay_{name}(back_{name})").unwrap();
     }
-}
-
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 
 fn passes_records_as(compiler: &str) {

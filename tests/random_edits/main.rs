@@ -16,7 +16,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use model::Model;
 use serde_json::Value;
-use support::Project;
+use support::{Project, setting};
 
 type Files = BTreeMap<String, String>;
 
@@ -101,10 +101,6 @@ impl Drop for Watcher {
         _ = self.process.kill();
         _ = self.process.wait();
     }
-}
-
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }
 
 fn follow_a_history(seed: u64, settings: &str) {

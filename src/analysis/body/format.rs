@@ -2,10 +2,10 @@
 
 use crate::analysis::analyser::Analyser;
 use crate::analysis::facts::{Callee, Fact, Formatting, Specification};
-use crate::analysis::format_spec::{FormatSpec, Subject};
+use crate::analysis::format_spec::{FormatSpec, Formatted};
 use crate::analysis::known::Known;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::syntax::ast::{Conversion, ExprId, ExprKind, ExprList};
+use crate::syntax::ast::{TextConversion, ExprId, ExprKind, ExprList};
 use crate::types::{Type, TypeId};
 
 impl Analyser<'_> {
@@ -40,15 +40,15 @@ impl Analyser<'_> {
         &mut self,
         value: ExprId,
         mut ty: TypeId,
-        conversion: Option<Conversion>,
+        conversion: Option<TextConversion>,
         spec: ExprList,
     ) -> Option<Formatting> {
         let (span, parts) = (self.span(value), &self.nodes()[spec]);
         (!self.types.is_open(ty)).then_some(())?;
         let converter = match conversion {
-            Some(Conversion::Ascii) => Some(Known::ToAscii),
-            Some(Conversion::Repr) if !parts.is_empty() => Some(Known::ToRepr),
-            Some(Conversion::Str) if !parts.is_empty() => Some(Known::ToStr),
+            Some(TextConversion::Ascii) => Some(Known::ToAscii),
+            Some(TextConversion::Repr) if !parts.is_empty() => Some(Known::ToRepr),
+            Some(TextConversion::Str) if !parts.is_empty() => Some(Known::ToStr),
             _ => None,
         };
         let convert = converter.and_then(|known| self.known_function(known, vec![ty], span));
@@ -59,7 +59,7 @@ impl Analyser<'_> {
         let (writer, spec) = if record.is_some_and(|record| self.has_method(record, Known::Format.name(), span)) {
             (Known::FormatByMethod, Specification::Text)
         } else if parts.is_empty() {
-            (if conversion == Some(Conversion::Repr) { Known::WriteRepr } else { Known::WriteStr }, Specification::None)
+            (if conversion == Some(TextConversion::Repr) { Known::WriteRepr } else { Known::WriteStr }, Specification::None)
         } else {
             (Known::FormatValue, self.specification(value, ty, parts)?)
         };
@@ -71,10 +71,10 @@ impl Analyser<'_> {
         let (nodes, span) = (self.nodes(), self.span(parts[0]).to(self.span(parts[parts.len() - 1])));
         let inner = self.types.present(ty).unwrap_or(ty);
         let subject = match self.types[inner] {
-            Type::Integer(_) | Type::Bool => Subject::Integer,
-            Type::Float32 | Type::Float64 => Subject::Float,
-            Type::Enum(_) | Type::Pointer(_) => Subject::Text,
-            _ if self.types.is_str(inner) => Subject::Text,
+            Type::Integer(_) | Type::Bool => Formatted::Integer,
+            Type::Float32 | Type::Float64 => Formatted::Float,
+            Type::Enum(_) | Type::Pointer(_) => Formatted::Text,
+            _ if self.types.is_str(inner) => Formatted::Text,
             _ if self.types.is_open(inner) => return None,
             _ => {
                 let error = Diagnostic::error(format!("{} takes no format specification", self.show(ty)));

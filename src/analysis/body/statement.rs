@@ -82,8 +82,9 @@ impl<'g> Analyser<'g> {
                 self.frame.facts.set(expr, fact);
             }
             _ => {
-                let fact = self.expr(expr, Context::None);
-                if !self.options.has_main && self.frame.scopes.innermost.depth == 0 {
+                let is_echoed = !self.options.has_main && self.frame.scopes.innermost.depth == 0;
+                let fact = self.expr(expr, if is_echoed { Context::Infer } else { Context::None });
+                if is_echoed {
                     self.echo(expr, fact.ty);
                 }
                 if self.types.has_optionals && self.ends_the_program(fact) {

@@ -124,7 +124,7 @@ pub enum ExprKind {
     /// `{value!r:spec}`. The specification has parts as an f-string does.
     Field {
         value: ExprId,
-        conversion: Option<Conversion>,
+        conversion: Option<TextConversion>,
         spec: ExprList,
     },
     Bool(bool),
@@ -196,7 +196,7 @@ pub enum ExprKind {
 
 /// `!s`, `!r` or `!a`
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Conversion {
+pub enum TextConversion {
     Str,
     Repr,
     Ascii,

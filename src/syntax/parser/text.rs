@@ -2,7 +2,7 @@
 
 use super::cursor::Parser;
 use crate::diagnostic::Span;
-use crate::syntax::ast::{Conversion, ExprKind, ExprList, StringId};
+use crate::syntax::ast::{TextConversion, ExprKind, ExprList, StringId};
 use crate::syntax::literal::{self, Quoting};
 use crate::syntax::token::TokenKind as K;
 
@@ -78,7 +78,7 @@ impl Parser<'_> {
             let label = self.tree.text(Span { start: open.end, end: self.token().span.start });
             parts.text.push_str(&label.replace("\r\n", "\n"));
         }
-        let by_default = (is_labelled && !self.at(K::Colon)).then_some(Conversion::Repr);
+        let by_default = (is_labelled && !self.at(K::Colon)).then_some(TextConversion::Repr);
         let conversion = if self.eat(K::Bang) { self.conversion() } else { by_default };
         self.end_text(parts);
         let has_spec = self.eat(K::Colon);
@@ -94,8 +94,8 @@ impl Parser<'_> {
         parts.start = self.token().span;
     }
 
-    fn conversion(&mut self) -> Option<Conversion> {
-        let all = [("s", Conversion::Str), ("r", Conversion::Repr), ("a", Conversion::Ascii)];
+    fn conversion(&mut self) -> Option<TextConversion> {
+        let all = [("s", TextConversion::Str), ("r", TextConversion::Repr), ("a", TextConversion::Ascii)];
         let found = all.into_iter().find_map(|(letter, conversion)| self.eat_word(letter).then_some(conversion));
         if found.is_none() {
             self.expected("`r`, `s` or `a` after `!`");
