@@ -7,7 +7,7 @@ mod support;
 use std::path::PathBuf;
 
 use fastrand::Rng;
-use support::{setting, Project, Run, fixture, run};
+use support::{Project, Run, fixture, run, setting};
 
 /// Under a cap on memory and processor time, which ends it by a signal.
 fn capped(project: &Project, arguments: &[&str]) -> Run {

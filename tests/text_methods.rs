@@ -6,7 +6,7 @@ mod support;
 
 use std::fs::File;
 
-use support::{setting, Project, run};
+use support::{Project, run, setting};
 
 /// `command` runs the program. It gets one in `fraction` of the cases, which `choice` is passed on to.
 fn compare(level: &str, command: &[&str], fraction: u64, choice: &[&str]) {

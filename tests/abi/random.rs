@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 
-use crate::support::{setting, Project, run};
+use crate::support::{Project, run, setting};
 
 const RECORDS_PER_PROGRAM: usize = 60;
 const INTEGERS: [(&str, u32); 5] = [("char", 8), ("unsigned char", 8), ("short", 16), ("int", 32), ("long", 64)];

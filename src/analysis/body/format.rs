@@ -5,7 +5,7 @@ use crate::analysis::facts::{Callee, Fact, Formatting, Specification};
 use crate::analysis::format_spec::{FormatSpec, Formatted};
 use crate::analysis::known::Known;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::syntax::ast::{TextConversion, ExprId, ExprKind, ExprList};
+use crate::syntax::ast::{ExprId, ExprKind, ExprList, TextConversion};
 use crate::types::{Type, TypeId};
 
 impl Analyser<'_> {
@@ -59,7 +59,10 @@ impl Analyser<'_> {
         let (writer, spec) = if record.is_some_and(|record| self.has_method(record, Known::Format.name(), span)) {
             (Known::FormatByMethod, Specification::Text)
         } else if parts.is_empty() {
-            (if conversion == Some(TextConversion::Repr) { Known::WriteRepr } else { Known::WriteStr }, Specification::None)
+            (
+                if conversion == Some(TextConversion::Repr) { Known::WriteRepr } else { Known::WriteStr },
+                Specification::None,
+            )
         } else {
             (Known::FormatValue, self.specification(value, ty, parts)?)
         };

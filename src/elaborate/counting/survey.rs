@@ -117,10 +117,19 @@ impl Elaborator<'_> {
 }
 
 fn danger(types: &Types, function: &Function) -> Danger {
-    if !matches!(function.origin, Origin::Declared { def, .. } if library::contains(def.module)) {
+    let module = match function.origin {
+        Origin::Declared { def, .. } if library::contains(def.module) => def.module,
+        _ => return Danger::ToAll,
+    };
+    let parameters = &function.signature.parameters;
+    // Any part of a value that is written as text may have a `__repr__`.
+    let has_parts = |&ty: &TypeId| {
+        let ty = types.present(ty).unwrap_or(ty);
+        types.is_aggregate(ty) || types.is_handle(ty) && !types.is_str(ty)
+    };
+    if [library::REPR, library::PRINTING].contains(&module) && parameters.iter().any(has_parts) {
         return Danger::ToAll;
     }
-    let parameters = &function.signature.parameters;
     let is_inert = |&ty: &TypeId| match types.pointee(ty) {
         Some(pointee) => {
             let is_unknown = matches!(types[pointee], Type::None | Type::Function(_));

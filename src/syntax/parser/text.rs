@@ -2,7 +2,7 @@
 
 use super::cursor::Parser;
 use crate::diagnostic::Span;
-use crate::syntax::ast::{TextConversion, ExprKind, ExprList, StringId};
+use crate::syntax::ast::{ExprKind, ExprList, StringId, TextConversion};
 use crate::syntax::literal::{self, Quoting};
 use crate::syntax::token::TokenKind as K;
 
