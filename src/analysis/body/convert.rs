@@ -109,7 +109,9 @@ impl Analyser<'_> {
             }
             _ if self.differs_in_text(from, to) => self.as_c_strings(error, expr, to),
             _ if self.types.present(from).is_some() && self.types.present(to).is_none() => {
+                let name = self.types.name(from);
                 self.unless_none(error, &[from])
+                    .help(format!("to pass it on untested, give its place the type `{name}`"))
             }
             _ if from == TypeId::ABSENT => error.help(format!("a `{} | None` may be `None`", self.types.name(to))),
             _ if self.types.pointee(from) == Some(to) => error.help("`[0]` gives what a pointer points at"),

@@ -90,6 +90,9 @@ impl Analyser<'_> {
     }
 
     pub fn binary(&mut self, op: BinaryOp, sides: [ExprId; 2], context: Context, span: Span) -> Fact {
+        if let Some([left, right]) = op.is_comparison().then(|| self.beside_collection_literal(sides)).flatten() {
+            return self.operate(op, left, right, span);
+        }
         let is_text = |ty| self.types.pointee(ty).is_some() || self.types.is_str(ty);
         let Context::Type(wanted) = context else {
             let [left, right] = sides
@@ -103,6 +106,16 @@ impl Analyser<'_> {
             operands = sides.map(|side| self.operand(side, context));
         }
         self.operate(op, operands[0], operands[1], span)
+    }
+
+    /// In `names == []`, the literal takes the other side's type.
+    fn beside_collection_literal(&mut self, sides: [ExprId; 2]) -> Option<[Operand; 2]> {
+        let nodes = self.nodes();
+        let is_literal = |side: &ExprId| matches!(nodes[*side].kind, ExprKind::Brackets(_) | ExprKind::Braces(_));
+        let at = sides.iter().rposition(is_literal)?;
+        let other = self.operand(sides[1 - at], Context::Infer);
+        let literal = self.operand(sides[at], self.wanting(other.fact.ty));
+        Some(if at == 0 { [literal, other] } else { [other, literal] })
     }
 
     pub fn operate(&mut self, op: BinaryOp, left: Operand, right: Operand, span: Span) -> Fact {
