@@ -22,6 +22,13 @@ pub enum Change {
 
 impl Elaborator<'_> {
     pub fn change(&mut self, target: ExprId, change: Change) -> NodeId {
+        let node = self.store(target, change);
+        // To an expression around it, this is as bad as a call: it may replace what that is working on.
+        self.calls += u32::from(self.types.holds_handles(self.fact(target).ty));
+        node
+    }
+
+    fn store(&mut self, target: ExprId, change: Change) -> NodeId {
         let (fact, calls) = (self.fact(target), self.calls);
         let change = self.as_appending(target, change).unwrap_or(change);
         let right = match change {
