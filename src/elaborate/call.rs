@@ -193,9 +193,11 @@ impl Elaborator<'_> {
 
     /// A method that takes a key, which is evaluated before the object, as an array's index is.
     pub fn lookup(&mut self, method: FunctionId, object: ExprId, key: ExprId) -> NodeId {
-        let (mut steps, fact) = (Vec::new(), self.fact(object));
+        let (mut steps, fact, calls) = (Vec::new(), self.fact(object), self.calls);
         let mut key = self.expect(key, self.declared.functions[method].signature.parameters[1]);
-        if !matches!(fact.meaning, Meaning::Local(_) | Meaning::Global(_)) || self.types.pointee(fact.ty).is_some() {
+        let may_be_replaced =
+            self.types.pointee(fact.ty).is_some() || self.calls > calls && self.types.is_handle(fact.ty);
+        if !matches!(fact.meaning, Meaning::Local(_) | Meaning::Global(_)) || may_be_replaced {
             key = self.remember(key, &mut steps);
         }
         // Only a class as a key, or in a search, brings in code of the program's own.

@@ -139,7 +139,7 @@ impl Generator {
     }
 
     fn unwrapped(&mut self, ty: &Type, depth: u32) -> Option<Twin> {
-        let place = self.place(0, |place| place.is_chain() && place.ty == ty.optional())?;
+        let place = self.place(0, |place| place.is_chain() && place.ty == ty.optional() && *ty != Type::Weak)?;
         let (is_present, value, other) = (self.random.bool(), place.read(), self.expression(ty, depth));
         let (test, (yes, no)) =
             (self.test(&place, is_present), if is_present { (value, other) } else { (other, value) });

@@ -52,7 +52,8 @@ impl Type {
     }
 
     pub fn optional(&self) -> Self {
-        if let Self::Optional(_) = self { self.clone() } else { Self::Optional(self.clone().into()) }
+        // As an optional, a zeroed `Weak` is `None`, which has no twin.
+        if let Self::Optional(_) | Self::Weak = self { self.clone() } else { Self::Optional(self.clone().into()) }
     }
 
     pub fn parts(&self) -> Vec<(Step, Self)> {
