@@ -246,7 +246,7 @@ fn upkeep_spares_what_a_running_build_has_stored() {
 
 #[test]
 fn the_cache_keeps_to_its_limit_and_keeps_what_is_in_use() {
-    const MOST_ENTRIES: usize = 20;
+    const MOST_ENTRIES: usize = 32;
     let project = summing(2);
     for edit in 0..40 {
         set_part(&project, 0, edit);

@@ -138,7 +138,7 @@ fn sizes_alignments_and_offsets_equal_the_c_compilers() {
                 show(
                     label,
                     format!("__builtin_offsetof({spelling}, {label})"),
-                    format!("int(addr(ptr[c.{name}](0).{label}))"),
+                    format!("int(ptr[None](addr(ptr[c.{name}](0).{label})))"),
                 );
             }
         }
