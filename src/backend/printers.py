@@ -3,11 +3,13 @@
 To add a type, write a function that gives its text, and list it in `BY_NAME`.
 """
 
+# gdb may embed a Python that is older than `X | None`.
+from __future__ import annotations
+
 import itertools
 import math
 import struct
 from collections.abc import Callable, Iterable, Iterator
-from typing import Optional
 
 import gdb
 
@@ -18,7 +20,7 @@ COUNT = "__handles__"
 OR_NONE = " | None"
 
 
-def limit() -> Optional[int]:
+def limit() -> int | None:
     return gdb.parameter("print elements") or None
 
 
@@ -183,7 +185,7 @@ class Printer:
             return "<not valid>"
 
 
-def find_printer(value: gdb.Value) -> Optional[Printer]:
+def find_printer(value: gdb.Value) -> Printer | None:
     ty, show = value.type, None
     if ty.code == gdb.TYPE_CODE_ENUM and is_pyxc_enum(ty):
         show = show_enum
