@@ -202,7 +202,11 @@ impl Generator {
         let mut pieces = form.split('@');
         let mut text = Twin::same(pieces.next().unwrap().into());
         for (ty, piece) in types.iter().zip(pieces) {
-            let operand = self.typed(ty, depth);
+            let mut operand = self.typed(ty, depth);
+            // pyxc looks a stored item up after its method's arguments, and CPython before them.
+            if *ty == Type::Str && piece.starts_with('.') && piece.ends_with('(') && operand.pyxc.contains('[') {
+                operand = twin!("same[str]({operand})", "{operand:#}");
+            }
             text = twin!("{text}{operand}{piece}", "{text:#}{operand:#}{piece}");
         }
         text
