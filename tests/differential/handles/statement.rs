@@ -254,6 +254,8 @@ impl Generator {
         let (whole, located) = (place.read(), place.located());
         // The body may add keys, so a `Dict` or `Set` is copied.
         let (ty, items) = match &place.ty {
+            // A whole item is read as a value, and a part of one is walked where it lies.
+            Type::Array(item) if matches!(place.steps.last(), Some(Step::Item(_))) => (&**item, whole),
             Type::Array(item) => (&**item, twin!("{located}", "{located:#}.elements()")),
             Type::Dict(_) if self.random.bool() => (&Type::Str, twin!("{whole}.copy()", "{whole:#}.copy()")),
             Type::Dict(value) => (&**value, twin!("{whole}.copy().values()", "{whole:#}.copy().values()")),
